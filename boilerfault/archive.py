@@ -10,7 +10,7 @@ import numpy as np
 
 from boilerfault.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 State = dict[str, Any]
 

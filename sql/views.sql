@@ -10,13 +10,16 @@ SELECT
     s.state,  -- running, off, starting, stopping or no data.
     s.score,  -- How abnormal the unit is. 1 is the alarm limit.
     s.alarm,  -- Whether the row is in alarm.
-    s.unfamiliar,  -- Whether the load is beyond the range of the normal window.
+    s.unfamiliar,  -- Whether the load or a mode is one that the monitor has not learnt.
     CAST(u.step_seconds AS DOUBLE PRECISION) / 3600 AS hours,  -- The row's length, to sum into time in alarm.
-    s.model_id  -- The monitor in force. See bi_models.
+    s.model_id,  -- The monitor in force. See bi_models.
+    s.tag,  -- The tag that gave the score.
+    s.statistic,  -- Its statistic that did: offset, step, noise or flat line.
+    s.unfamiliar_tag  -- The load or mode that is unfamiliar.
 FROM scores s
 JOIN units u ON u.unit = s.unit;
 
--- One row for each episode: a run of alarms that belong to one event.
+-- One row for each episode: tags that went wrong together. A unit can have several open.
 CREATE VIEW bi_episodes AS
 SELECT
     e.unit,  -- The unit's name in fleet.toml.
@@ -28,7 +31,7 @@ SELECT
     END AS status,  -- open, ended, or withdrawn if a rerun found no alarm after someone had written on it.
     e.onset_at,  -- When the first tag is estimated to have moved.
     e.started_at,  -- The first alarm.
-    e.raised_at,  -- When enough alarms had come to open the episode.
+    e.raised_at,  -- When its alert was due.
     e.last_alarm_at,  -- The latest alarm.
     e.ended_at,  -- NULL while it is open.
     round((julianday(e.last_alarm_at) - julianday(e.started_at)) * 86400 + u.step_seconds)
@@ -44,12 +47,14 @@ SELECT
     m.evidence AS match_evidence,  -- What fits and what does not.
     m.case_id AS similar_episode_id,  -- The confirmed episode that it resembles.
     m.inspect,  -- What to inspect if the match is right.
-    f.action AS label,  -- What users last said: confirmed, false alarm or planned work. NULL if nothing.
+    f.action AS label,  -- What users last said: confirmed, false alarm, planned work or accepted. NULL if nothing.
     f.cause,  -- The cause that they confirmed.
     f.entered_by AS labelled_by,  -- Who gave the label.
     f.entered_at AS labelled_at,  -- When they gave it.
-    e.withdrawn OR coalesce(f.action IN ('false alarm', 'planned work') AND e.peak_score <= 2 * f.peak_score, false)
-        AS dismissed  -- Whether it needs no attention: withdrawn, or a false alarm or planned work whose peak score has not more than doubled since.
+    e.withdrawn OR coalesce(f.action IN ('false alarm', 'planned work', 'accepted') AND e.peak_score <= 2 * f.peak_score, false)
+        AS dismissed,  -- Whether it needs no attention: withdrawn, or a false alarm, planned work or accepted, with a peak score that has not more than doubled since.
+    e.standing_at,  -- When it had been steady for three days, and became a known deviation.
+    e.adopted_at  -- When the monitor took it as the new normal, after 30 steady days unanswered.
 FROM episodes e
 JOIN units u ON u.unit = e.unit
 LEFT JOIN episode_matches m ON m.episode_id = e.episode_id AND m.position = 1
@@ -69,11 +74,15 @@ SELECT
     d.description,  -- What the tag measures.
     t.importance,  -- From 0 to 100 within the episode and method.
     t.faulty,  -- Whether the method blames the tag.
-    t.size,  -- Actual minus expected, in the tag's unit of measure. For the verdict only.
+    t.size,  -- Actual minus expected at the latest alarms, in the tag's unit of measure. For the verdict only.
     d.unit_of_measure,  -- Such as t/h.
     t.sigmas,  -- The size in units of the tag's usual residual. For the verdict only.
     t.pattern,  -- shift, drift, noise or stuck. For the verdict only.
-    t.first_moved  -- When the tag is estimated to have left normal. For the verdict only.
+    t.first_moved,  -- When the tag is estimated to have left normal. For the verdict only.
+    t.statistic,  -- What fired: offset, step, noise or flat line. For the verdict's blamed tags only.
+    t.hours,  -- The window over which it did.
+    t.band,  -- How far from expected the tag may stay without alarming, in its unit of measure. For the verdict only.
+    t.predictors  -- The tags from which its expected value comes, the weightiest first. For the verdict only.
 FROM episode_tags t
 JOIN episodes e ON e.episode_id = t.episode_id
 LEFT JOIN unit_tags d ON d.unit = e.unit AND d.tag = t.tag;
@@ -88,11 +97,13 @@ SELECT
     v.actual,  -- What the tag read.
     v.expected,  -- What it should have read, given the load and the other tags. NULL unless running.
     d.unit_of_measure,  -- Such as t/h.
-    v.resolution  -- full or daily.
+    v.resolution,  -- full or daily.
+    v.low,  -- A reading that stays below this alarms. NULL for a daily mean.
+    v.high  -- A reading that stays above this alarms. NULL for a daily mean.
 FROM (
-    SELECT unit, time, tag, actual, expected, CAST('full' AS TEXT) AS resolution FROM tag_values
+    SELECT unit, time, tag, actual, expected, low, high, CAST('full' AS TEXT) AS resolution FROM tag_values
     UNION ALL
-    SELECT y.unit, y.day, y.tag, y.actual, y.expected, CAST('daily' AS TEXT) FROM tag_days y
+    SELECT y.unit, y.day, y.tag, y.actual, y.expected, NULL, NULL, CAST('daily' AS TEXT) FROM tag_days y
     WHERE NOT EXISTS (SELECT 1 FROM tag_values f WHERE f.unit = y.unit AND f.time = y.day AND f.tag = y.tag)
 ) v
 LEFT JOIN unit_tags d ON d.unit = v.unit AND d.tag = v.tag;
@@ -158,7 +169,7 @@ SELECT
     kind,  -- monitor or risk.
     nullif(fault_kind, '') AS fault_kind,  -- The kind of fault that a risk model forecasts. NULL for any kind.
     valid_from,  -- It saw only data from before this time.
-    status,  -- A monitor is accepted, rejected or not fitted. A risk model is published or withheld.
+    status,  -- A monitor is accepted or not fitted; one of format 1 may be rejected. A risk model is published or withheld.
     reason,  -- Why, with the measured skill.
     advice,  -- What users should do, if anything.
     window_start,  -- The first row that it learned from.
@@ -188,8 +199,8 @@ WITH latest AS MATERIALIZED (
         (SELECT max(time) FROM scores WHERE unit = u.unit) AS scored_at,
         (SELECT max(time) FROM risk_scores WHERE unit = u.unit) AS risk_at,
         (
-            SELECT episode_id FROM episodes WHERE unit = u.unit AND ended_at IS NULL
-            ORDER BY started_at DESC LIMIT 1
+            SELECT episode_id FROM bi_episodes WHERE unit = u.unit AND ended_at IS NULL
+            ORDER BY dismissed, standing_at IS NOT NULL, dismissed AND label <> 'planned work', started_at DESC, episode_id LIMIT 1
         ) AS episode_id,
         (
             SELECT model_id FROM models WHERE unit = u.unit AND kind = 'monitor'
@@ -220,16 +231,17 @@ judged AS (
         CASE
             WHEN s.state IS NULL THEN 'never scored'
             WHEN s.state = 'no data' THEN 'no data'
-            WHEN NOT e.dismissed THEN 'abnormal'
+            WHEN NOT e.dismissed AND e.standing_at IS NULL THEN 'abnormal'
             WHEN s.state <> 'running' THEN s.state
             WHEN r.alert THEN 'at risk'
             WHEN s.model_id IS NULL THEN 'no model'
             WHEN s.score IS NULL THEN 'no data'
+            WHEN NOT e.dismissed THEN 'known deviation'
             WHEN e.label = 'planned work' THEN 'planned work'
             WHEN s.unfamiliar THEN 'unfamiliar operation'
             ELSE 'healthy'
         END AS condition,
-        s.score, e.verdict, e.likely_cause, m.reason AS monitor_reason, m.advice,
+        s.score, s.unfamiliar_tag, e.verdict, e.likely_cause, m.reason AS monitor_reason, m.advice,
         r.risk, r.alert, r.fault_kind, r.hours_left_low, r.hours_left_high, r.drivers,
         k.status AS risk_status, k.reason AS risk_reason
     FROM latest u
@@ -248,12 +260,12 @@ SELECT
         WHEN CURRENT_TIMESTAMP > stale_at THEN 'stale'
         ELSE condition
     END AS status,  -- The condition, unless it cannot be trusted now: then stale or run failed.
-    condition,  -- At the latest scored row: abnormal, at risk, unfamiliar operation, planned work, healthy, off, starting, stopping, no model, no data or never scored.
+    condition,  -- At the latest scored row: abnormal, at risk, known deviation, unfamiliar operation, planned work, healthy, off, starting, stopping, no model, no data or never scored.
     last_data_at,  -- The latest sample that the jobs have seen.
     stale_at,  -- When the status turns stale if no newer sample is scored.
     scored_at,  -- The latest scored row.
     score,  -- That row's score. 1 is the alarm limit.
-    episode_id,  -- The open episode, if any.
+    episode_id,  -- The open episode that most needs attention, if any: the newest that is neither dismissed nor standing.
     verdict,  -- Its sentence.
     likely_cause,  -- Its best match in the fault library, or unknown.
     risk,  -- The latest risk, from 0 to 1. NULL unless the latest risk model is published.
@@ -269,12 +281,14 @@ SELECT
     failure,  -- A job that failed in the unit's last 8 days of runs and has not succeeded since, with its message.
     criticality,  -- The unit's weight in the maintenance plan, from fleet.toml.
     design,  -- The unit's design, from fleet.toml.
-    timezone  -- The plant's time zone.
+    timezone,  -- The plant's time zone.
+    unfamiliar_tag  -- The load or mode that is unfamiliar in the latest scored row.
 FROM judged;
 
 -- One row for each suggested action, ranked across the fleet. An open episode has 50 points, plus up to 25
--- for its size, 15 for its growth and 20 for the unit's risk; one that ended in the unit's last 7 days and
--- is unanswered has 10, plus its size. Either is halved if it looks like a sensor fault. A risk alert has
+-- for its size, 15 for its growth and 20 for the unit's risk. A standing one that is not confirmed has 20,
+-- and one that ended in the unit's last 7 days and is unanswered has 10, each plus its size. All are
+-- halved if they look like a sensor fault. A risk alert has
 -- 50, plus up to 20 for the risk. A unit that could not be judged has 35, advice on a model 20, and an
 -- instrument 10. Points are multiplied by the criticality of the unit and of the most critical tag blamed.
 CREATE VIEW bi_maintenance_plan AS
@@ -321,12 +335,16 @@ actions AS (
         unit,
         'episode' AS kind,
         CASE
+            WHEN adopted_at IS NOT NULL THEN 'Note a change that was adopted as normal'
             WHEN status = 'ended' THEN 'Review an episode that has ended'
             WHEN label = 'confirmed' THEN 'Repair the confirmed ' || cause
+            WHEN suspect = 'unknown' AND standing_at IS NOT NULL THEN 'Mend or accept a known deviation'
             WHEN suspect = 'unknown' THEN 'Investigate abnormal behaviour'
             ELSE 'Inspect for ' || suspect
         END AS action,
         coalesce(verdict, 'In alarm, and not yet explained.') || coalesce(last_time, '') || CASE
+            WHEN status = 'open' AND standing_at IS NOT NULL THEN ' It has been steady for days.' ELSE ''
+        END || CASE
             WHEN label <> 'confirmed' THEN ' It grew after it was marked as ' || label || '.' ELSE ''
         END AS evidence,
         CASE WHEN cause IS NULL OR cause = likely_cause THEN inspect END AS inspect,
@@ -334,9 +352,13 @@ actions AS (
         episode_id,
         CAST(NULL AS TEXT) AS tag,
         (
-            CASE WHEN status = 'open' THEN 50 + 20 * coalesce(risk, 0) ELSE 10 END
+            CASE
+                WHEN status <> 'open' THEN 10
+                WHEN standing_at IS NOT NULL AND cause IS NULL THEN 20
+                ELSE 50 + 20 * coalesce(risk, 0)
+            END
             + CASE WHEN level > 1 THEN 25 * (1 - 1 / level) ELSE 0 END
-            + CASE WHEN status = 'open' AND growth > 1 THEN 15 * (1 - 1 / growth) ELSE 0 END
+            + CASE WHEN status = 'open' AND standing_at IS NULL AND growth > 1 THEN 15 * (1 - 1 / growth) ELSE 0 END
         ) * CASE WHEN suspect LIKE '%sensor%' THEN 0.5 ELSE 1 END
             * criticality * coalesce(tag_criticality, 1) AS points
     FROM unanswered

@@ -30,11 +30,12 @@ def command(
     refit_every: str | None,
     out: Path,
 ) -> None:
-    """Replay history night by night, and score the alerts against the fault log."""
+    """Replay history night by night: how many alerts would have come, and about what."""
+    from boilerfault.cli import terminal
     from boilerfault.cli.databases import open_results
-    from boilerfault.cli.run import run_with_progress, typed_range
+    from boilerfault.cli.run import typed_range
     from boilerfault.fleet import DAY, load_fleet, parse_duration, sqlite_url
-    from boilerfault.jobs.backtest import copy_fault_log, replay_range, score_replay
+    from boilerfault.jobs.backtest import copy_fault_log, headline, replay, replay_range, score_replay
     from boilerfault.jobs.site import Site
     from boilerfault.report.backtest import write_backtest
     from boilerfault.risk.events import EventScore
@@ -54,25 +55,35 @@ def command(
         copy_fault_log(open_results(fleet), site.results, list(fleet.units))
         start, end = replay_range(site, units, start, end)
         out.mkdir(parents=True, exist_ok=True)
-        run_with_progress(site, units, start, end)
+        with terminal.progress("Replaying") as advance:
+            for done, unit in enumerate(units):
+                replay(site, unit, start, end, lambda part, done=done: advance((done + part) / len(units)))  # type: ignore[misc]
         tests = [score_replay(site.results, unit, start, end, near) for unit in units]
-        by_episodes = sum((test.episodes.score for test in tests), EventScore())
-        if not by_episodes.unit_months:
+        if not any(test.judged for test in tests):
             raise InputError(
                 "No row of the replay could be judged. A unit needs some days of running before --to."
             )
-        by_risk = sum((test.risk.score for test in tests), EventScore())
-        totals = {
-            "Episodes": str(by_episodes),
-            "Risk alerts": str(by_risk)
-            if by_risk.unit_months
-            else "no model proved its skill, so there were none",
-        }
+        totals = {}
+        if any(len(test.faults) for test in tests):
+            by_risk = sum((test.risk.score for test in tests), EventScore())
+            totals = {
+                "Episodes": str(sum((test.episodes.score for test in tests), EventScore())),
+                "Risk alerts": str(by_risk)
+                if by_risk.unit_months
+                else "no model proved its skill, so there were none",
+            }
+        headlines = {"": headline(tests)} | {test.unit: headline([test]) for test in tests}
         with (out / "backtest.html").open("wb") as file:
-            write_backtest(site.results, file, tests, totals, end - start)
+            write_backtest(site.results, file, tests, headlines, totals, end - start)
+    click.echo(headlines[""])
     click.echo(f"Replayed from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC.")
+    for unit, test in zip(units, tests, strict=True):
+        if len(tests) > 1:
+            click.echo(f"{unit.name}: {headlines[unit.name]}")
+        for episode in (
+            test.found.astype(object).where(test.found.notna(), None).assign(withdrawn=False).itertuples()
+        ):
+            click.echo(f"  From {terminal.told(episode, unit.timezone)}")
     for name, sentence in totals.items():
         click.echo(f"{name}: {sentence}.")
-    if all(test.faults.empty for test in tests):
-        click.echo("No fault is logged in that time, so every alert counts as false.")
     click.echo(f"Open {out / 'backtest.html'}")

@@ -31,13 +31,12 @@ def upgrade(fleet_path: Path) -> None:
 def prune(fleet_path: Path, keep: str, keep_models: str) -> None:
     """Delete old results. Faults, feedback, pins and the episodes they name are always kept."""
     from boilerfault.cli.databases import open_results
-    from boilerfault.detection.normal_window import NormalWindow
     from boilerfault.fleet import load_fleet, parse_duration
     from boilerfault.results.prune import prune_fleet
 
     ages = parse_duration(keep), parse_duration(keep_models)
     fleet = load_fleet(fleet_path)
-    reaches = {name: NormalWindow(unit.normal_window, unit.step).reach for name, unit in fleet.units.items()}
+    reaches = {name: unit.normal_window for name, unit in fleet.units.items()}
     removed = prune_fleet(open_results(fleet, create=False), *ages, reaches)
     counts = ", ".join(f"{count:,} from {name}" for name, count in removed.items() if count)
     click.echo(f"Removed {counts or 'nothing'}.")

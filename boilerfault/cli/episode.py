@@ -38,7 +38,9 @@ def list_episodes(fleet_path: Path, unit_names: tuple[str, ...], only_open: bool
         rows = [
             (
                 *(each.episode_id, unit.name, local(each.started_at, unit.timezone)),
-                "withdrawn" if each.withdrawn else local(each.ended_at, unit.timezone) or "open",
+                "withdrawn"
+                if each.withdrawn
+                else local(each.ended_at, unit.timezone) or ("standing" if each.standing_at else "open"),
                 *(labels.get(each.episode_id), each.verdict),
             )
             for unit in units
@@ -108,10 +110,16 @@ _answer(
     "false-alarm",
     "false alarm",
     "Accept the pattern as normal.",
-    "From the next refit on, it will not alarm.",
+    "From the next refit on, its like on these tags will not alarm.",
 )
 _answer(
     "planned", "planned work", "Mark it as planned work.", "It leaves the plan, and is not learnt as normal."
+)
+_answer(
+    "accept",
+    "accepted",
+    "Accept a lasting change as the new normal.",
+    "It leaves the plan, and the next refit learns the new level.",
 )
 _answer("undo", "undo", "Take back the episode's label.", "The label is taken back. Its history is kept.")
 _answer("note", "note", "Add the text of --note.", "Noted.")

@@ -67,7 +67,7 @@ def summarise(results: Results, unit: Unit, start: pd.Timestamp, end: pd.Timesta
     risks, by_then = schema.risk_scores.c, schema.models.c.valid_from <= end
     newest = select(*risks).where(risks.unit == unit.name, risks.time < end).order_by(risks.time.desc())
     with results.read() as connection:
-        found = episodes.find(connection, unit.name, episodes.STANDING, *during)
+        found = episodes.find(connection, unit.name, episodes.KEPT, *during)
         monitor, forecast = (models.latest(connection, unit.name, kind, by_then) for kind in KINDS)
         risk = connection.execute(newest.limit(1)).first()
         coverage = _coverage(connection, unit, start, end)

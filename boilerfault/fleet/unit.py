@@ -108,7 +108,10 @@ class Unit(Settings):
     settle: Duration = pd.Timedelta(hours=2)
 
     detector: Literal["default", "pca", "aakr"] = "default"
-    normal_window: Period = 30 * DAY
+    episodes_per_month: Weight = 2
+    inputs: tuple[str, ...] | None = None
+    modes: tuple[str, ...] | None = None
+    normal_window: Period = 365 * DAY
     refit_every: Period = DAY
     exclude: tuple[Exclusion, ...] = ()
 

@@ -72,7 +72,10 @@ def analyze(
 
     Risk is trained again halfway and at the last row, if faults came in between.
     """
-    monitor = refit(site, unit, normal_until, force=True)
+    span = site.span(unit)
+    monitor = refit(
+        site, unit, normal_until, force=True, since=min(span[0], normal_until) if span else normal_until
+    )
     if monitor.status != "accepted":
         running = (
             f", once {unit.load_tag} has been above {unit.running_above:g} for {spell_duration(unit.settle)}"
@@ -80,7 +83,6 @@ def analyze(
             else ""
         )
         raise InputError(f"{monitor.reason} The window is the rows before --normal-until{running}.")
-    span = site.span(unit)
     if span is None or span[1] < normal_until:
         raise InputError("The file has no good sample after --normal-until. Choose an earlier time.")
     end = span[1].ceil(unit.step) + unit.step

@@ -1,5 +1,6 @@
 """What is due for a unit, judged from the historian and the results, never from the clock."""
 
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +11,6 @@ from boilerfault.database.bulk import read_frame
 from boilerfault.errors import InputError
 from boilerfault.fleet import DAY, Unit
 from boilerfault.jobs import readings
-from boilerfault.jobs.shifts import fingerprints
 from boilerfault.jobs.site import Site
 from boilerfault.results import catalogue, models, schema
 from boilerfault.results.schema import scores
@@ -117,7 +117,19 @@ def _first_outdated(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timesta
     with site.results.read() as connection:
         tenures = models.tenures(connection, unit.name, start, end)
         stored = read_frame(connection, query.where(scores.c.time.between(start, end))).set_index("time")
-    now = np.concatenate([fingerprints(seen.between(each.start, each.end), each) for each in tenures])
+    now = np.concatenate([fingerprints(seen.between(each.start, each.end), each.model) for each in tenures])
     then = stored.fingerprint.reindex(seen.frame.index).to_numpy(float, na_value=np.nan)
     outdated = seen.frame.index[then != now]
     return outdated[0] if len(outdated) else end
+
+
+def fingerprints(seen: readings.Readings, model: models.Model | None) -> np.ndarray:
+    """A number for each row that changes when its values, its state or its model do."""
+    seed = zlib.crc32(f"{model.checksum if model else ''}".encode())
+    # Single precision hides the last bits, in which two databases' averages can differ.
+    values = np.ascontiguousarray(np.nan_to_num(seen.frame.to_numpy(np.float32), nan=-np.inf) + 0.0)
+    sums = (
+        zlib.crc32(row, zlib.crc32(state.encode(), seed))
+        for row, state in zip(values, seen.state, strict=True)
+    )
+    return np.fromiter(sums, np.int64, len(values)) >> 1

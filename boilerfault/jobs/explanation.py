@@ -1,121 +1,134 @@
 """One episode explained: the verdict, the papers' answers beside it, and what it resembles."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Row
 
-from boilerfault.fleet import Unit
+from boilerfault.fleet import DAY, Unit
 from boilerfault.isolation.contributions import paper_importances
-from boilerfault.isolation.importance import FAULTY_IMPORTANCE, cart_importance, explain_by_tree
-from boilerfault.isolation.library import Case, load_signatures, match
+from boilerfault.isolation.importance import FAULTY_IMPORTANCE, cart_importance
+from boilerfault.isolation.library import Case, Match, load_signatures, match
 from boilerfault.isolation.sentence import describe
-from boilerfault.jobs import readings
+from boilerfault.jobs import readings, state
 from boilerfault.jobs.site import Site
-from boilerfault.jobs.stored import load_monitor_for
-from boilerfault.monitor import Monitor
-from boilerfault.results import feedback, models
+from boilerfault.jobs.stored import load_monitor
+from boilerfault.monitor import evidence
+from boilerfault.monitor.day import Rows
+from boilerfault.monitor.episodes import Episode
+from boilerfault.monitor.explanation import Expectation
+from boilerfault.monitor.model import Model
+from boilerfault.monitor.reading import Reading
+from boilerfault.monitor.verdict import rows_for, verdict
+from boilerfault.results import feedback, journal, models
 
-# A long episode is judged by how it began and how it stands now, so that its cost stays flat.
-END_ROWS = 144
-LEAD_UP_ROWS = 288
 MOST_MATCHES = 3
 MOST_RULES = 3
+MOST_PREDICTORS = 6
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """An episode's verdict, and the rows that it rests on; its own begin at `first`."""
+
+    table: pd.DataFrame
+    reading: Reading
+    first: int
+    labels: dict[str, str]
+    measures: dict[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        site: Site,
+        unit: Unit,
+        model: Model,
+        episode: Episode,
+        others: Sequence[Episode],
+        read: Callable[[int, int], Rows],
+    ) -> Self | None:
+        """None if the historian no longer holds its rows."""
+        samples = rows_for(model, episode, read)
+        first = int(samples.times.searchsorted(episode.raised_at))
+        if first == len(samples):
+            return None
+        reading, described = model.read(samples), site.describe_tags(unit)
+        labels, measures = (
+            {tag["tag"]: tag[key] for tag in described if tag[key]}
+            for key in ("description", "unit_of_measure")
+        )
+        return cls(verdict(model, reading, first, episode, others), reading, first, labels, measures)
+
+    @property
+    def sentence(self) -> str:
+        return describe(self.table, self.labels, self.measures)
+
+    def matches(self, site: Site, unit: Unit, cases: Sequence[Case] = ()) -> list[Match]:
+        return match(self.table, unit.roles, load_signatures(site.fleet.signatures_path), cases, self.labels)[
+            :MOST_MATCHES
+        ]
 
 
 @dataclass(frozen=True)
 class Explanation:
     sentence: str
     rule: str | None
-    onset_at: pd.Timestamp
     tags: pd.DataFrame
     matches: pd.DataFrame
 
 
-def explain(site: Site, unit: Unit, episode: Row[Any]) -> Explanation:
-    started_at = episode.started_at
+def explain(site: Site, unit: Unit, row: Row[Any]) -> Explanation | None:
+    """By the monitor in force at its latest alarm, so that its size is the present one. None if it cannot be."""
+    episode = Episode.from_state(row.course)
     with site.results.read() as connection:
-        model = models.monitor_at(connection, unit.name, started_at)
-        if model is None:  # a rerun has since rejected the monitor that raised it
-            return Explanation("No monitor was in force.", None, started_at, pd.DataFrame(), pd.DataFrame())
-        monitor = load_monitor_for(connection, unit, model)
-        confirmed = feedback.confirmed_cases(connection, before=started_at)
-    before, period = _rows(site, unit, monitor.tags, started_at, episode.last_alarm_at + unit.step)
-    if period.empty:
-        return Explanation(
-            "The historian no longer holds it.", None, started_at, pd.DataFrame(), pd.DataFrame()
+        record = models.monitor_at(connection, unit.name, row.last_alarm_at)
+        if record is None:
+            return None
+        model = load_monitor(connection, unit, record)
+        beside = map(
+            Episode.from_state, journal.closing(connection, unit.name, row.last_alarm_at.floor(DAY)) or []
+        )
+        confirmed = feedback.confirmed_cases(connection, before=row.started_at)
+    others = [other for other in beside if not other.continues(episode)]
+
+    def read(start: int, end: int) -> Rows:
+        return state.rows_of(
+            unit, readings.read(site, unit, pd.Timestamp(start, tz="UTC"), pd.Timestamp(end, tz="UTC"))
         )
 
-    verdict = monitor.isolate(period, before=before)
-    cart = cart_importance(monitor.normal, period)
-    papers = paper_importances(monitor.normal, period).assign(cart=cart).fillna(0)
-    rankings = {
-        name: pd.DataFrame({"importance": own, "faulty": own >= FAULTY_IMPORTANCE})
-        for name, own in papers.items()
-    }
+    found = Verdict.of(site, unit, model, episode, others, read)
+    if found is None or not found.table.faulty.any():
+        return None
+    samples, own = found.reading.samples, slice(found.first, None)
+    period = model.frame(samples.times[own], samples.values[own])
+    expected = model.frame(
+        samples.times[own], Expectation.of(model, found.reading, [episode, *others]).expected[own]
+    )
+    blamed = list(found.table.index[found.table.faulty])
+    rules = evidence.rules(model, period, expected, blamed, found.labels, found.measures)
+    predictors = [
+        ", ".join(found.labels.get(tag, tag) for tag in tags[:MOST_PREDICTORS]) or None
+        for tags in found.table.predictors
+    ]
+    rankings = {"verdict": found.table.assign(predictors=predictors)}
+    if np.isfinite(samples.values[own]).any():
+        normal = evidence.normal_rows(model)
+        papers = paper_importances(normal, period).assign(cart=cart_importance(normal, period)).fillna(0)
+        rankings |= {
+            name: pd.DataFrame({"importance": each, "faulty": each >= FAULTY_IMPORTANCE})
+            for name, each in papers.items()
+        }
 
-    cases = [Case(label.episode_id, label.unit, label.cause, own, roles) for label, own, roles in confirmed]
+    cases = [
+        Case(label.episode_id, label.unit, label.cause, table, roles) for label, table, roles in confirmed
+    ]
     fields = ("kind", "score", "source", "evidence", "inspect", "case_id")
-
-    described = site.describe_tags(unit)
-    labels = {tag["tag"]: tag["description"] for tag in described if tag["description"]}
-    measures = {tag["tag"]: tag["unit_of_measure"] for tag in described if tag["unit_of_measure"]}
-    signatures = load_signatures(site.fleet.signatures_path)
-    matches = match(verdict, unit.roles, signatures, cases, labels)[:MOST_MATCHES]
-    rules = _rules(monitor, before, period, list(verdict.index[verdict.faulty]), labels, measures)
-    return Explanation(
-        sentence=describe(verdict, labels, measures),
-        rule="\n".join(rules[:MOST_RULES]) or None,
-        onset_at=min([started_at, *verdict.first_moved[verdict.faulty].dropna()]),
-        tags=pd.concat(
-            {"verdict": verdict[["importance", "faulty", "size", "sigmas", "pattern", "first_moved"]]}
-            | rankings,
-            names=["method", "tag"],
-        ).reset_index(),
-        matches=pd.DataFrame(
-            [
-                {"position": n} | {key: getattr(each, key) for key in fields}
-                for n, each in enumerate(matches, 1)
-            ]
-        ),
-    )
-
-
-def _rules(
-    monitor: Monitor,
-    before: pd.DataFrame,
-    period: pd.DataFrame,
-    blamed: list[str],
-    labels: dict[str, str],
-    measures: dict[str, str],
-) -> list[str]:
-    """A tree on the blamed tags and their residuals. Given every tag, it would as soon pick the weather."""
-    if not blamed:
-        return []
-    if monitor.method != "default":  # The normal residuals are not from the papers' expected values.
-        return explain_by_tree(monitor.normal[blamed], period[blamed]).rules(labels, measures)
-    names = [labels.get(tag, tag) for tag in blamed]
-    names += [f"{name} minus expected" for name in names]
-    residuals = period - monitor.expected(pd.concat([before, period]))[len(before) :]
-    normal, abnormal = (
-        pd.concat([values[blamed], off[blamed]], axis=1, ignore_index=True)
-        for values, off in ((monitor.normal, monitor.normal_residuals), (period, residuals))
-    )
-    units = [measures.get(tag, "") for tag in 2 * blamed]
-    return explain_by_tree(normal, abnormal).rules(dict(enumerate(names)), dict(enumerate(units)))
-
-
-def _rows(
-    site: Site, unit: Unit, tags: list[str], start: pd.Timestamp, end: pd.Timestamp
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The running rows that lead up to an episode, and those that stand for the episode itself."""
-    lead_up, each_end = start - LEAD_UP_ROWS * unit.step, END_ROWS * unit.step
-    ranges = (
-        [(lead_up, start + each_end), (end - each_end, end)]
-        if end - start > 2 * each_end
-        else [(lead_up, end)]
-    )
-    running = pd.concat([readings.read(site, unit, first, last).running for first, last in ranges])
-    running = running.reindex(columns=tags).dropna(how="all")
-    return running[running.index < start], running[running.index >= start]
+    matches = [
+        {"position": n} | {key: getattr(each, key) for key in fields}
+        for n, each in enumerate(found.matches(site, unit, cases), 1)
+    ]
+    tags = pd.concat(rankings, names=["method", "tag"]).reset_index()
+    return Explanation(found.sentence, "\n".join(rules[:MOST_RULES]) or None, tags, pd.DataFrame(matches))

@@ -6,17 +6,25 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, Row, delete, select, update
 
+from boilerfault.compiled import one_blas_thread
 from boilerfault.database.bulk import read_frame, write_frame
-from boilerfault.fleet import Unit
+from boilerfault.fleet import DAY, Unit
+from boilerfault.jobs import readings, state
 from boilerfault.jobs.explanation import Explanation, explain
-from boilerfault.jobs.shifts import shifts
 from boilerfault.jobs.site import Site
-from boilerfault.results import episodes, schema
+from boilerfault.jobs.stored import duties
+from boilerfault.monitor import evidence
+from boilerfault.monitor.episodes import Episode
+from boilerfault.monitor.explanation import Expectation
+from boilerfault.results import episodes, journal, schema
 from boilerfault.results.schema import propagation, scores, tag_values
 
 LEAST_PROPAGATION = 1.0
+PROPAGATION_ROWS = 10
+UNEXPLAINED = "Its tags can no longer be read from the historian."
 
 
+@one_blas_thread()
 def isolate(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> None:
     """Whatever `detect` left unexplained up to `end`, so that a run that died is made good."""
     with site.results.job("isolate", unit.name, start, end) as job:
@@ -39,7 +47,7 @@ def isolate(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> N
 
 def unexplained(connection: Connection, unit: Unit, end: pd.Timestamp) -> list[Row[Any]]:
     column = schema.episodes.c
-    return episodes.find(connection, unit.name, episodes.STANDING, ~column.explained, column.shown_from < end)
+    return episodes.find(connection, unit.name, episodes.KEPT, ~column.explained, column.shown_from < end)
 
 
 def _runs(length: int, breaks: np.ndarray) -> list[np.ndarray]:
@@ -60,11 +68,42 @@ def _details(
     site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Actual and expected values of every tag, and Method 2's importances."""
-    values, spread = [], []
-    for shift in shifts(site, unit, start, end):
-        values.append(_narrow(unit, actual=shift.own.frame, expected=shift.expected()))
-        spread.append(_narrow(unit, importance=shift.propagation()))
-    return pd.concat(values), pd.concat(spread).query(f"importance >= {LEAST_PROPAGATION}")
+    seen = readings.read(site, unit, state.warm_from(unit, start), end)
+    rows, values, spread = state.rows_of(unit, seen), [], [pd.DataFrame({"importance": []})]
+    for day in pd.date_range(start.floor(DAY), end, freq=DAY, inclusive="left"):
+        with site.results.read() as connection:
+            on_duty = duties(connection, unit, max(day, start), min(day + DAY, end))
+            found = [
+                Episode.from_state(course) for course in journal.closing(connection, unit.name, day) or []
+            ]
+        for duty in on_duty:
+            own, judged, model = seen.between(duty.start, duty.end), {}, duty.model
+            if model and not own.running.empty:
+                samples = rows.warmed(duty.start.value, duty.end.value, model.tags)[0]
+                shown = Expectation.of(model, model.read(samples), found)
+                bounds = {
+                    "expected": shown.expected,
+                    "low": shown.expected - shown.band,
+                    "high": shown.expected + shown.band,
+                }
+                judged = {name: model.frame(samples.times, each) for name, each in bounds.items()}
+                actual = model.frame(samples.times, samples.values)
+                spread.append(
+                    _narrow(
+                        unit,
+                        importance=evidence.propagation(
+                            model, actual, judged["expected"], PROPAGATION_ROWS, duty.start
+                        ),
+                    )
+                )
+            values.append(
+                _narrow(
+                    unit,
+                    actual=own.frame,
+                    **{name: each.reindex_like(own.frame) for name, each in judged.items()},
+                )
+            )
+    return pd.concat(values), pd.concat(spread[1:] or spread).query(f"importance >= {LEAST_PROPAGATION}")
 
 
 def _narrow(unit: Unit, **wide: pd.DataFrame) -> pd.DataFrame:
@@ -77,13 +116,16 @@ def _narrow(unit: Unit, **wide: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(keys | {name: frame.to_numpy(float).ravel() for name, frame in wide.items()})
 
 
-def _save(connection: Connection, episode: Row[Any], explanation: Explanation) -> None:
-    for table, rows in (
-        (schema.episode_tags, explanation.tags),
-        (schema.episode_matches, explanation.matches),
-    ):
-        connection.execute(delete(table).filter_by(episode_id=episode.episode_id))
-        write_frame(connection, table, rows.assign(episode_id=episode.episode_id))
-    words = {"verdict": explanation.sentence, "rule": explanation.rule, "onset_at": explanation.onset_at}
+def _save(connection: Connection, episode: Row[Any], explanation: Explanation | None) -> None:
+    """An episode that can no longer be explained keeps what was said of it."""
+    words = {"verdict": episode.verdict or UNEXPLAINED}
+    if explanation is not None:
+        for table, rows in (
+            (schema.episode_tags, explanation.tags),
+            (schema.episode_matches, explanation.matches),
+        ):
+            connection.execute(delete(table).filter_by(episode_id=episode.episode_id))
+            write_frame(connection, table, rows.assign(episode_id=episode.episode_id))
+        words = {"verdict": explanation.sentence, "rule": explanation.rule}
     changed = update(schema.episodes).filter_by(episode_id=episode.episode_id)
     connection.execute(changed.values(words | {"explained": True}))

@@ -12,6 +12,7 @@ from sqlalchemy import delete, insert, select
 from boilerfault.errors import InputError, nearest
 from boilerfault.fleet import DAY, Unit
 from boilerfault.jobs.site import Site
+from boilerfault.results import journal
 from boilerfault.results.schema import grid_days
 from boilerfault.results.store import Results
 from boilerfault.signals.derived import derive
@@ -49,15 +50,15 @@ def history(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> R
     start = min(max(start, span[0].floor(unit.step)), end) if span else end
     first_day = (start - state_memory(unit.settle)).floor(DAY)
     days = pd.date_range(first_day, end, freq=DAY, inclusive="left")
-    settings = _digest(site, unit)
+    settings = digest(site, unit)
     query = select(*grid_days.c["day", "payload"]).filter_by(unit=unit.name, settings=settings)
     with site.results.read() as connection:
         rows = connection.execute(query.where(grid_days.c.day.between(first_day, end)))
         blocks = {row.day: row.payload for row in rows}
 
-    columns = _columns(site, unit)
+    tags = columns(site, unit)
     fresh: dict[pd.Timestamp, bytes] = {}
-    at_once = max(CELLS_AT_ONCE * unit.step // (DAY * len(columns)), 1)
+    at_once = max(CELLS_AT_ONCE * unit.step // (DAY * len(tags)), 1)
     for stretch in _stretches([day for day in days if day not in blocks], at_once):
         grid = _grid(site, unit, stretch[0], min(stretch[-1] + DAY, end))
         # Adding zero turns -0.0 into the 0.0 that SQLite gives, so that both databases fit the same model.
@@ -68,12 +69,12 @@ def history(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> R
     _keep(site, unit, settings, {day: block for day, block in fresh.items() if day + DAY <= settled})
 
     blocks |= fresh
-    values = np.frombuffer(b"".join(blocks[day] for day in days), np.float32).reshape(-1, len(columns))
+    values = np.frombuffer(b"".join(blocks[day] for day in days), np.float32).reshape(-1, len(tags))
     times = pd.date_range(first_day.ceil(unit.step), periods=len(values), freq=unit.step)
-    return _with_state(pd.DataFrame(values.astype(float), times, columns), unit).between(start, end)
+    return _with_state(pd.DataFrame(values.astype(float), times, tags), unit).between(start, end)
 
 
-def _columns(site: Site, unit: Unit) -> list[str]:
+def columns(site: Site, unit: Unit) -> list[str]:
     return list(dict.fromkeys([*site.tags(unit).index, *unit.derived]))
 
 
@@ -86,7 +87,7 @@ def _grid(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> pd.
     for old, new in former.items():
         frame[new] = frame[new].fillna(frame.pop(old))
     frame = derive(as_rates(frame, [tag for tag in unit.totalisers if tag in tags]), unit.derived)
-    return frame.loc[start:, _columns(site, unit)]
+    return frame.loc[start:, columns(site, unit)]
 
 
 def _with_state(frame: pd.DataFrame, unit: Unit) -> Readings:
@@ -106,10 +107,10 @@ def _stretches(days: list[pd.Timestamp], longest: int) -> list[list[pd.Timestamp
     return stretches
 
 
-def _digest(site: Site, unit: Unit) -> str:
+def digest(site: Site, unit: Unit) -> str:
     layout = site.fleet.historian.model_dump(exclude={"url", "password_env", "connection"})
     keys = ("step", "hold", "silence", "renamed", "totalisers", "derived")
-    shaping = [_columns(site, unit), layout, *(getattr(unit, key) for key in keys)]
+    shaping = [columns(site, unit), layout, *(getattr(unit, key) for key in keys)]
     return hashlib.sha256(json.dumps(shaping, default=str, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -130,3 +131,4 @@ def forget(results: Results, unit: str, start: pd.Timestamp, end: pd.Timestamp) 
     touched = grid_days.c.day.between(start.floor(DAY), end)
     with results.edit(unit, queue="grid") as connection:
         connection.execute(delete(grid_days).filter_by(unit=unit).where(touched))
+        journal.forget_lessons(connection, unit, start, end)

@@ -1,117 +1,108 @@
-"""Refit: a new monitor from the latest normal window, kept only if it is no worse than the current one."""
+"""Refit: a new monitor from the unit's normal window, in force from that night on."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
-from boilerfault.detection import contest
-from boilerfault.detection.normal_window import NormalWindow
-from boilerfault.detection.reference import remove_drifts
+from boilerfault.archive import FORMAT_VERSION, DamagedModelError
+from boilerfault.compiled import one_blas_thread
 from boilerfault.errors import InputError
-from boilerfault.fleet import Unit
-from boilerfault.jobs import readings
-from boilerfault.jobs.advice import advise
-from boilerfault.jobs.precedents import Precedents
+from boilerfault.fleet import DAY, Unit
+from boilerfault.jobs import readings, state
 from boilerfault.jobs.site import Site
-from boilerfault.jobs.stored import load_monitor
+from boilerfault.jobs.stored import load
 from boilerfault.monitor import Monitor
-from boilerfault.results import models
+from boilerfault.monitor.learning import Refit
+from boilerfault.monitor.model import Model as Fitted
+from boilerfault.monitor.samples import Samples
+from boilerfault.results import models, schema
 from boilerfault.results.models import Model
-from boilerfault.signals.health import TagProfile
 
-# A monitor fitted under other settings is no rival: the change is what its users asked for.
-_SETTINGS = {
-    "method": "The detector was changed.",
-    "tags": "Tags were added or removed.",
-    "load_tag": "The load tag was changed.",
-    "shaping": "The step, or the definition of a tag, was changed.",
-    "false_alarms": "An episode was marked as a false alarm, or such a mark was undone.",
-}
+OUTDATED = "Alarms compare with the unit as it was, until its new baseline can be fitted."
 
 
-def refit(site: Site, unit: Unit, at: pd.Timestamp, *, force: bool = False) -> Model:
-    """Fit a monitor on normal rows from before `at`, to be in force from then, and record the outcome.
+@one_blas_thread()
+def refit(
+    site: Site, unit: Unit, at: pd.Timestamp, *, force: bool = False, since: pd.Timestamp | None = None
+) -> Model:
+    """Fit a monitor on rows from before `at`, to be in force from then, and record the outcome.
 
-    `force` accepts it on however few rows, and without loading the current one.
+    `force` fits on however few rows, and replaces even a pinned monitor. With `since`, every row from
+    then on is known to be normal.
     """
-    window = NormalWindow(unit.normal_window, unit.step)
     with site.results.job("refit", unit.name, at - unit.normal_window, at) as job:
+        settings, span, day = state.settings_of(site, unit), site.span(unit, at), at.floor(DAY)
+
+        def read(start: int, end: int) -> Samples:
+            first, last = (pd.Timestamp(time, tz="UTC") for time in (start, end))
+            return state.rows_of(unit, readings.history(site, unit, state.warm_from(unit, first), last)).read(
+                start, end
+            )
+
         with job.read() as connection:
-            known = Precedents.of(connection, unit, window, at)
-        start = max(at - window.reach, known.baseline) if known.baseline else at - window.reach
-        running = readings.history(site, unit, start, at).running
-        normal = known.normal(running)
-        harmless = [end - unit.step for _, end in known.cleared]
-        normal, drifts = remove_drifts(normal, window, harmless) if known.current else (normal, [])
-        model, payload = _challenge(site, unit, at, window, known, normal, force)
-        advice = advise(unit, window, known, running, normal, drifts)
-        model = replace(model, advice=advice)
+            stored = models.latest(
+                connection,
+                unit.name,
+                "monitor",
+                schema.models.c.valid_from == at,
+                schema.models.c.status == "accepted",
+            )
+            if stored and stored.checksum and not force and models.was_pinned(connection, stored):
+                return stored
+            current = models.monitor_at(connection, unit.name, at - pd.Timedelta(microseconds=1))
+            pinned = models.pinned_at(connection, unit.name, at)
+            entries, known = (
+                state.entries_of(site, connection, unit, at),
+                state.episodes_before(connection, unit, day),
+            )
+            lessons = state.read_lessons(site, connection, unit, at - unit.normal_window, day)
+        night = Refit(settings, at.value, lessons, known, entries, read)
+        migrating = force and stored is not None and stored.format_version < FORMAT_VERSION
+        try:
+            if stored and migrating:
+                fitted = night.fit_all(stored.window_start.value, (stored.window_end + unit.step).value)
+            elif since is not None:
+                fitted = night.fit_all(since.value, at.value)
+            else:
+                fitted = night.fit((span[0] if span else at).value, force)
+            model, payload = _record(unit, at, fitted), Monitor.of(fitted).to_bytes()
+        except InputError as error:
+            outdated = entries.baseline and current and current.window_start.value < entries.baseline[0]
+            model, payload = (
+                Model(
+                    unit.name, "monitor", at, "not fitted", str(error), advice=OUTDATED if outdated else None
+                ),
+                None,
+            )
+        if stored and migrating and payload is None:
+            model, payload = _from_its_own_rows(site, unit, stored) or (model, payload)
+        if pinned:
+            model = replace(model, reason=f"{model.reason} The pinned monitor {pinned} stays in force.")
+        # A quiet historian may yet deliver its backlog, so only days past the look-back are kept.
+        settled = (span[1] + unit.step - unit.lookback if span else at).value // DAY.value
         with job.commit(model.reason) as connection:
             models.save(connection, model, payload)
+            state.save_lessons(
+                site, connection, unit, {day: each for day, each in night.new.items() if day < settled}
+            )
     return model
 
 
-def _challenge(
-    site: Site,
-    unit: Unit,
-    at: pd.Timestamp,
-    window: NormalWindow,
-    known: Precedents,
-    normal: pd.DataFrame,
-    force: bool,
-) -> tuple[Model, bytes | None]:
-    settings = {
-        "method": unit.detector,
-        "tags": list(normal.columns),
-        "load_tag": unit.load_tag,
-        "shaping": unit.shaping,
-        "false_alarms": sorted(known.false_alarms),
-    }
-    unopposed = _why_unopposed(known, settings)
-    rival = None if unopposed else known.current
-    fitting, unseen = window.split(normal, rival.window_end if rival else None)
-
-    def unfitted(reason: str) -> tuple[Model, None]:
-        return Model(unit.name, "monitor", at, "not fitted", reason), None
-
-    if not force and len(fitting) < window.least_rows:
-        since = " since the new baseline" if known.outdated else ""
-        return unfitted(f"There are {len(fitting):,} normal rows{since}; a fit needs {window.least_rows:,}.")
-    if not force and rival and len(unseen) < contest.LEAST_ROWS:
-        return unfitted("Too few normal rows have come since the current monitor was fitted; it stays.")
-    try:
-        monitor = Monitor(unit.detector, load_tags=[unit.load_tag] if unit.load_tag else [])
-        monitor.fit(fitting, accepted=list(known.false_alarms.values()))
-    except InputError as error:
-        return unfitted(str(error))
-
-    passed, reason = True, unopposed or "Fitted again without a contest."
-    if rival and not force:
-        with site.results.read() as connection:
-            current = load_monitor(connection, rival)
-        outcome = contest.hold_contest(monitor, current, unseen, current.spread)
-        passed, reason = outcome.passed, outcome.reason
-    if known.pinned and known.current:
-        reason += f" The pinned monitor {known.current.model_id} stays in force."
-    model = Model(
-        unit.name,
-        "monitor",
-        at,
-        "accepted" if passed else "rejected",
-        reason,
-        window_start=fitting.index[0],
-        window_end=fitting.index[-1],
-        window_rows=len(fitting),
-        details=settings | {"profile": TagProfile.of(fitting).state()} if passed else settings,
+def _record(unit: Unit, at: pd.Timestamp, fitted: Fitted) -> Model:
+    first, last = (pd.Timestamp(fitted.normal.times[end], tz="UTC") for end in (0, -1))
+    window = {"window_start": first, "window_end": last, "window_rows": fitted.normal.rows}
+    return Model(
+        unit.name, "monitor", at, "accepted", fitted.summary(), details={"shaping": unit.shaping}, **window
     )
-    return model, monitor.to_bytes() if passed else None
 
 
-def _why_unopposed(known: Precedents, settings: dict[str, Any]) -> str | None:
-    if known.current is None:
-        return "This is the unit's first monitor."
-    if known.outdated:
-        return f"A new baseline was declared from {known.baseline:%Y-%m-%d %H:%M} UTC."
-    changes = [why for name, why in _SETTINGS.items() if known.current.details.get(name) != settings[name]]
-    return " ".join(changes) or None
+def _from_its_own_rows(site: Site, unit: Unit, stored: Model) -> tuple[Model, bytes] | None:
+    """For a monitor of format 1 whose window the historian no longer holds."""
+    if stored.details.get("shaping") != unit.shaping:
+        return None
+    try:
+        with site.results.read() as connection:
+            monitor = load(connection, stored, Monitor.from_bytes)
+    except DamagedModelError:
+        return None
+    return _record(unit, stored.valid_from, monitor.model), monitor.to_bytes()

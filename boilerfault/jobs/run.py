@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from itertools import pairwise
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from boilerfault.jobs.refit import refit
 from boilerfault.jobs.risk import retrain, score_risk
 from boilerfault.jobs.site import Site
 from boilerfault.jobs.stored import UnusableModelError
+from boilerfault.results import journal
 
 ROWS_AT_ONCE = 10_000
 
@@ -27,15 +29,8 @@ def watch(site: Site, unit: Unit, start: pd.Timestamp | None, end: pd.Timestamp)
     """
     if start is None:
         start, end = _range(site, unit, None, end)
-    piece = max(ROWS_AT_ONCE * unit.step, DAY)
-    for first in pd.date_range(start, end, freq=piece, inclusive="left") if start < end else []:
-        _mending(site, unit, detect, first, min(first + piece, end))
-    with site.results.read() as connection:
-        due = unexplained(connection, unit, end)
-    if due:
-        _mending(site, unit, isolate, start, end)
-    if start < end:
-        _mending(site, unit, score_risk, start, end)
+    _watch(site, unit, start, end)
+    _follow_through(site, unit)
 
 
 def run(
@@ -61,7 +56,7 @@ def run(
     refitted = False
     for night in nights_of(site, unit, start, end):
         if cursor < night:
-            watch(site, unit, cursor, night)
+            _watch(site, unit, cursor, night)
         _mending(site, unit, refit, night)
         _mending(site, unit, retrain, night)
         cursor, refitted = max(start, night), True
@@ -71,6 +66,30 @@ def run(
     # An hourly run that went ahead of tonight's models has scored its rows with the old ones.
     watch(site, unit, cursor, max(end, scored[1]) if resumes and refitted and scored else end)
     progress(1.0)
+
+
+def _watch(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> None:
+    piece = max((ROWS_AT_ONCE * unit.step).floor(DAY), DAY)
+    edges = [start, *pd.date_range(start.floor(DAY) + piece, end, freq=piece), end]
+    for first, last in pairwise(edges):
+        if first < min(last, end):
+            _mending(site, unit, detect, first, last)
+    with site.results.read() as connection:
+        due = unexplained(connection, unit, end)
+    if due:
+        _mending(site, unit, isolate, start, end)
+    if start < end:
+        _mending(site, unit, score_risk, start, end)
+
+
+def _follow_through(site: Site, unit: Unit) -> None:
+    """If a rerun has changed how a day ends, watch the next again, until the episodes are as they were."""
+    while True:
+        with site.results.read() as connection:
+            day, scored = journal.first_broken_day(connection, unit.name), scored_span(connection, unit)
+        if day is None or scored is None or day >= scored[1]:
+            return
+        _watch(site, unit, day, min(day + DAY, scored[1]))
 
 
 def _range(site: Site, unit: Unit, start: pd.Timestamp | None, end: pd.Timestamp) -> Range:

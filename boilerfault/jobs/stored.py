@@ -1,13 +1,16 @@
 """Stored models, loaded for a job."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
+import pandas as pd
 from sqlalchemy import Connection
 
-from boilerfault.archive import DamagedModelError
+from boilerfault.archive import FORMAT_VERSION, DamagedModelError
 from boilerfault.fleet import Unit
 from boilerfault.monitor import Monitor
+from boilerfault.monitor.model import Model as Fitted
 from boilerfault.results import models
 from boilerfault.results.models import Model
 
@@ -15,13 +18,27 @@ Loaded = TypeVar("Loaded")
 
 
 class UnusableModelError(DamagedModelError):
-    """A stored model that is damaged, pruned or of other settings. `run` and `watch` fit it again."""
+    """A stored model that is damaged, pruned, or of other settings or format. `run` and `watch` fit it again."""
 
     def __init__(self, model: Model, fate: str) -> None:
         super().__init__(
             f"The stored {model.kind} model {model.model_id} of {model.unit!r} {fate}; refitting it."
         )
         self.model = model
+
+
+@dataclass(frozen=True)
+class Duty:
+    """A stretch of time, and the monitor in force during it, if any: its record, and its model."""
+
+    start: pd.Timestamp
+    end: pd.Timestamp
+    record: Model | None
+    model: Fitted | None
+
+    def within(self, start: pd.Timestamp, end: pd.Timestamp) -> Self | None:
+        part = replace(self, start=max(self.start, start), end=min(self.end, end))
+        return part if part.start < part.end else None
 
 
 def load(connection: Connection, model: Model, from_bytes: Callable[[bytes], Loaded]) -> Loaded:
@@ -31,12 +48,18 @@ def load(connection: Connection, model: Model, from_bytes: Callable[[bytes], Loa
     return from_bytes(payload)
 
 
-def load_monitor(connection: Connection, model: Model) -> Monitor:
-    return load(connection, model, Monitor.from_bytes)
-
-
-def load_monitor_for(connection: Connection, unit: Unit, model: Model) -> Monitor:
+def load_monitor(connection: Connection, unit: Unit, model: Model) -> Fitted:
     """To judge the unit as it is set up now. On values that mean something else, it would alarm for good."""
     if model.details.get("shaping") != unit.shaping:
         raise UnusableModelError(model, "was fitted before `step` or a tag's definition changed")
-    return load_monitor(connection, model)
+    if model.format_version < FORMAT_VERSION:
+        raise UnusableModelError(model, "is from an earlier release")
+    return load(connection, model, Monitor.from_bytes).model
+
+
+def duties(connection: Connection, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> list[Duty]:
+    """[start, end) cut by the monitor in force, so that each time is judged by the model of that time."""
+    return [
+        Duty(each.start, each.end, each.model, each.model and load_monitor(connection, unit, each.model))
+        for each in models.tenures(connection, unit.name, start, end)
+    ]

@@ -15,12 +15,28 @@ POINTS = 70_000
 
 
 def write_backtest(
-    results: Results, file: BinaryIO, tests: Sequence[Any], totals: Mapping[str, str], span: pd.Timedelta
+    results: Results,
+    file: BinaryIO,
+    tests: Sequence[Any],
+    headlines: Mapping[str, str],
+    totals: Mapping[str, str],
+    span: pd.Timedelta,
 ) -> None:
-    """`tests` has each unit's `jobs.backtest.Backtest`, and `totals` a sentence for each kind of alert."""
+    """`tests` has each unit's `jobs.backtest.Backtest`. `headlines` are by unit, with the fleet's under "".
+
+    If faults are logged, `totals` has a sentence on how each kind of alert did against them.
+    """
     with results.read() as connection:
         units = {row.unit: row for row in connection.execute(select(schema.units))}
         points = min(POINTS // len(tests), 6000)
         stories = {test.unit: read_story(connection, units[test.unit], span, points) for test in tests}
-    page = render("backtest.html", tests=tests, totals=totals, units=units, stories=stories, script=script())
+    page = render(
+        "backtest.html",
+        tests=tests,
+        headlines=headlines,
+        totals=totals,
+        units=units,
+        stories=stories,
+        script=script(),
+    )
     file.write(page.encode())

@@ -19,7 +19,7 @@ from boilerfault.results.schema import (
     tag_values,
 )
 
-STANDING = ~episodes.c.withdrawn
+KEPT = ~episodes.c.withdrawn
 
 
 def find(connection: Connection, unit: str, *conditions: ColumnElement[bool]) -> list[Row[Any]]:
@@ -35,30 +35,32 @@ def get(connection: Connection, episode_id: str) -> Row[Any]:
     return episode
 
 
-def reconcile(connection: Connection, unit: str, stored: list[Row[Any]], found: pd.DataFrame) -> None:
-    """Replace `stored` by `found`. One that overlaps stored episodes takes the oldest one's id."""
-    unclaimed = list(stored)
+def reconcile(connection: Connection, unit: str, stored: list[Row[Any]], found: list[dict[str, Any]]) -> None:
+    """Replace `stored` by `found`. One that overlaps stored episodes of its tags takes the oldest one's id."""
+    unclaimed, heirs = list(stored), dict[int, list[Row[Any]]]()
+    for is_same in (_began_alike, _overlap, _began_with_other_tags):
+        for place, episode in enumerate(found):
+            if place in heirs and is_same is not _overlap:
+                continue
+            same = [old for old in unclaimed if is_same(connection, old, episode)]
+            if same := same if is_same is _overlap else same[:1]:
+                heirs[place] = sorted([*heirs.get(place, []), *same], key=lambda old: old.started_at)
+                unclaimed = [old for old in unclaimed if old not in same]
     shrank = False
-    for episode in found.astype(object).where(found.notna(), None).to_dict("records"):
-        episode["withdrawn"] = False
-        overlapping = [
-            old
-            for old in unclaimed
-            if old.started_at <= episode["last_alarm_at"] and episode["started_at"] <= old.last_alarm_at
-        ]
-        if not overlapping:
+    for place, episode in enumerate(found):
+        episode = episode | {"withdrawn": False}
+        if place not in heirs:
             new = {"episode_id": _new_id(connection, unit, episode["started_at"]), "unit": unit}
             connection.execute(insert(episodes), episode | new | {"explained": False})
             continue
-        unclaimed = [old for old in unclaimed if old not in overlapping]
-        heir, *merged = overlapping
+        heir, *merged = heirs[place]
         for old in merged:
             _merge(connection, old, into=heir)
         if any(getattr(heir, name) != value for name, value in episode.items()):
             changed = update(episodes).where(episodes.c.episode_id == heir.episode_id)
             connection.execute(changed.values(episode | {"explained": False}))
             shrank |= episode["shown_from"] > heir.shown_from
-            shrank |= episode["shown_until"] < overlapping[-1].shown_until
+            shrank |= episode["shown_until"] < max(old.shown_until for old in heirs[place])
     gone = [old for old in unclaimed if not old.withdrawn]
     for old in gone:
         _withdraw(connection, old)
@@ -75,6 +77,22 @@ def remove(connection: Connection, condition: ColumnElement[bool]) -> int:
 
 def has_feedback() -> ColumnElement[bool]:
     return exists().where(feedback.c.episode_id == episodes.c.episode_id)
+
+
+def _overlap(connection: Connection, old: Row[Any], new: dict[str, Any]) -> bool:
+    before, now = ({blame["tag"] for blame in course["blames"]} for course in (old.course, new["course"]))
+    during = old.started_at <= new["last_alarm_at"] and new["started_at"] <= old.last_alarm_at
+    return during and not before.isdisjoint(now)
+
+
+def _began_alike(connection: Connection, old: Row[Any], new: dict[str, Any]) -> bool:
+    return old.started_at == new["started_at"] and _overlap(connection, old, new)
+
+
+def _began_with_other_tags(connection: Connection, old: Row[Any], new: dict[str, Any]) -> bool:
+    """Later rows may clear the first suspect. But what people wrote about one tag never passes to another."""
+    written_on = select(exists().where(feedback.c.episode_id == old.episode_id))
+    return old.started_at == new["started_at"] and not connection.scalar(written_on)
 
 
 def _new_id(connection: Connection, unit: str, started_at: pd.Timestamp) -> str:
@@ -107,7 +125,7 @@ def _withdraw(connection: Connection, old: Row[Any]) -> None:
 def _drop_stray_details(connection: Connection, unit: str, since: pd.Timestamp) -> None:
     """Forget full detail at times that no episode shows any more."""
     shown = (episodes.c.shown_from <= scores.c.time, scores.c.time < episodes.c.shown_until)
-    covered = exists().where(episodes.c.unit == unit, STANDING, *shown)
+    covered = exists().where(episodes.c.unit == unit, KEPT, *shown)
     stray = (scores.c.unit == unit, scores.c.time >= since, scores.c.detailed, ~covered)
     for table in (tag_values, propagation):
         times = select(scores.c.time).where(*stray)

@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Row, exists, insert, select, update
 
 from boilerfault.archive import State, pack, unpack
-from boilerfault.database.bulk import read_frame
 from boilerfault.errors import InputError
 from boilerfault.results import episodes, faults, schema
 from boilerfault.results.entries import Signature
-from boilerfault.results.schema import episode_tags, feedback, tag_values, unit_tags
+from boilerfault.results.schema import episode_tags, feedback, unit_tags
 from boilerfault.results.store import Results
 
 CONFIRMED, FALSE_ALARM, PLANNED_WORK, UNDO, NOTE = "confirmed", "false alarm", "planned work", "undo", "note"
-ACTIONS = (CONFIRMED, FALSE_ALARM, PLANNED_WORK, UNDO, NOTE)
+ACCEPTED = "accepted"
+ACTIONS = (CONFIRMED, FALSE_ALARM, PLANNED_WORK, ACCEPTED, UNDO, NOTE)
 MAX_TEXT = 10_000
-SNAPSHOT_ROWS = 2016
-_AS_IT_STOOD = ("episode_id", "unit", "started_at", "last_alarm_at", "peak_score")
+_AS_IT_STOOD = ("episode_id", "unit", "started_at", "last_alarm_at", "peak_score", "course")
 
 
 def record(
@@ -75,17 +73,6 @@ def labels(connection: Connection, *conditions: ColumnElement[bool]) -> list[Row
     return list(connection.execute(query.order_by(feedback.c.feedback_id)))
 
 
-def accepted_periods(connection: Connection, unit: str, before: pd.Timestamp) -> dict[int, pd.DataFrame]:
-    """The unit's values during each false alarm that began before `before`, by feedback id."""
-    wanted = (feedback.c.unit == unit, feedback.c.action == FALSE_ALARM, feedback.c.started_at < before)
-    periods = {}
-    for label in labels(connection, *wanted):
-        state = unpack(label.snapshot)
-        times = pd.to_datetime(state["seconds"], unit="s", utc=True)
-        periods[label.feedback_id] = pd.DataFrame(state["values"], times, state["tags"])[times < before]
-    return periods
-
-
 def confirmed_cases(
     connection: Connection, before: pd.Timestamp
 ) -> list[tuple[Row[Any], pd.DataFrame, dict[str, str]]]:
@@ -117,9 +104,9 @@ def _retract_faults(connection: Connection, earlier: Sequence[Row[Any]], signatu
 
 
 def _snapshot(connection: Connection, episode: Row[Any], action: str) -> bytes | None:
-    if action not in (CONFIRMED, FALSE_ALARM):
+    if action != CONFIRMED:
         return None
-    state = _verdict(connection, episode) if action == CONFIRMED else _values(connection, episode)
+    state = _verdict(connection, episode)
     if state is None:
         raise InputError(f"Episode {episode.episode_id} has no evidence stored. Run `boilerfault run` first.")
     return pack(state)
@@ -132,15 +119,3 @@ def _verdict(connection: Connection, episode: Row[Any]) -> State | None:
     with_role = (unit_tags.c.unit == episode.unit, unit_tags.c.role.is_not(None))
     roles = connection.execute(select(*unit_tags.c["tag", "role"]).where(*with_role))
     return {"verdict": verdict, "roles": {row.tag: row.role for row in roles}} if verdict else None
-
-
-def _values(connection: Connection, episode: Row[Any]) -> State | None:
-    since = episode.started_at - (episode.started_at - episode.shown_from) / 12  # alarms lag the pattern
-    during = tag_values.c.time.between(since, episode.last_alarm_at)
-    judged = (tag_values.c.unit == episode.unit, tag_values.c.expected.is_not(None))
-    rows = read_frame(connection, select(*tag_values.c["time", "tag", "actual"]).where(during, *judged))
-    if rows.empty:
-        return None
-    frame = rows.pivot(index="time", columns="tag", values="actual").tail(SNAPSHOT_ROWS)
-    seconds = frame.index.as_unit("s").asi8
-    return {"tags": list(frame.columns), "seconds": seconds, "values": frame.to_numpy(np.float64)}

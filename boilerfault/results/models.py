@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select
 
 from boilerfault.archive import FORMAT_VERSION
 from boilerfault.errors import InputError, nearest
@@ -32,6 +32,7 @@ class Model:
     advice: str | None = None
     details: dict[str, Any] = field(default_factory=dict)
     checksum: str | None = None
+    format_version: int = FORMAT_VERSION
 
     @property
     def model_id(self) -> str:
@@ -55,7 +56,7 @@ def checksum_of(payload: bytes) -> str:
 
 def save(connection: Connection, model: Model, payload: bytes | None) -> None:
     checksum = checksum_of(payload) if payload else None
-    values = vars(model) | {"checksum": checksum, "payload": payload, "format_version": FORMAT_VERSION}
+    values = vars(model) | {"checksum": checksum, "payload": payload}
     connection.execute(delete(models).where(models.c.model_id == model.model_id))
     connection.execute(insert(models), values | {"model_id": model.model_id})
 
@@ -95,6 +96,18 @@ def baseline_at(connection: Connection, unit: str, at: pd.Timestamp) -> pd.Times
     """The latest time before `at` from which users declared the unit to be as new."""
     times = [choice.valid_from for choice in choices(connection, unit, "baseline") if choice.valid_from < at]
     return times[-1] if times else None
+
+
+def pinned_at(connection: Connection, unit: str, at: pd.Timestamp) -> str | None:
+    """The id of the monitor that is pinned at `at`, if one is. A new baseline ends a pin."""
+    decided = [
+        each for each in choices(connection, unit, "pin", "unpin", "baseline") if each.valid_from <= at
+    ]
+    return decided[-1].model_id if decided else None
+
+
+def was_pinned(connection: Connection, model: Model) -> bool:
+    return bool(connection.scalar(select(exists().where(model_choices.c.model_id == model.model_id))))
 
 
 def tenures(connection: Connection, unit: str, start: pd.Timestamp, end: pd.Timestamp) -> list[Tenure]:

@@ -51,9 +51,7 @@ def _unsent(connection: Connection, unit: str) -> Iterator[Alert]:
 def _episodes(connection: Connection, unit: str, since: datetime, zone: str) -> Iterator[Alert]:
     known = set(_sent_keys(connection, unit, "episode"))
     known |= {label.episode_id for label in feedback.labels(connection, schema.feedback.c.unit == unit)}
-    for episode in episodes.find(
-        connection, unit, episodes.STANDING, schema.episodes.c.last_alarm_at >= since
-    ):
+    for episode in episodes.find(connection, unit, episodes.KEPT, schema.episodes.c.last_alarm_at >= since):
         if episode.episode_id not in known:
             start = pd.Timestamp(episode.started_at).tz_convert(zone)
             title = f"{unit}: {'was abnormal from' if episode.ended_at else 'abnormal since'} {_shown(start)}"

@@ -31,9 +31,10 @@ def prune_fleet(
         if last is not None:
             with results.edit(unit) as connection:
                 day = last.floor("D")
-                removed["episodes"] += _drop_episodes(
-                    connection, unit, day - max(keep, reaches.get(unit, keep))
-                )
+                unlearnt = day - max(keep, reaches.get(unit, keep))
+                removed["episodes"] += _drop_episodes(connection, unit, unlearnt)
+                stale = (schema.lessons.c.unit == unit, schema.lessons.c.day < unlearnt)
+                removed["lessons"] += connection.execute(delete(schema.lessons).where(*stale)).rowcount
                 removed.update(_prune(connection, unit, day - keep, day - min(keep, keep_models)))
     return removed
 
@@ -41,7 +42,7 @@ def prune_fleet(
 def _drop_episodes(connection: Connection, unit: str, before: pd.Timestamp) -> int:
     column = schema.episodes.c
     old = (column.unit == unit) & column.ended_at.is_not(None) & (column.shown_until <= before)
-    return episodes.remove(connection, old & ~episodes.has_feedback())
+    return episodes.remove(connection, old & column.adopted_at.is_(None) & ~episodes.has_feedback())
 
 
 def _prune(
@@ -63,6 +64,7 @@ def _prune(
         (schema.risk_scores, schema.risk_scores.c.time < before),
         (schema.tag_days, schema.tag_days.c.day < before),
         (schema.grid_days, schema.grid_days.c.day < before),
+        (schema.watched_days, schema.watched_days.c.day < before),
         (schema.runs, schema.runs.c.range_end < before),
     ):
         removed[table.name] = connection.execute(
@@ -75,7 +77,7 @@ def _prune(
 def _drop_payloads(connection: Connection, unit: str, before: pd.Timestamp) -> int:
     """Keep the models in force at `before`, those of open episodes, and any that people pinned."""
     still_open = episodes.find(connection, unit, schema.episodes.c.ended_at.is_(None))
-    times = [before, *(episode.started_at for episode in still_open)]
+    times = [before, *(episode.last_alarm_at for episode in still_open)]
     needed = [model.model_id for time in times if (model := monitor_at(connection, unit, time))]
     pinned = select(model_choices.c.model_id).where(model_choices.c.model_id.is_not(None))
     other = models.alias("other")

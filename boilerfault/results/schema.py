@@ -73,7 +73,7 @@ models = Table(
     Column("window_start", UtcTime),
     Column("window_end", UtcTime),
     Column("window_rows", Integer),
-    _needed("status"),  # monitor: accepted, rejected, not fitted; risk: published, withheld
+    _needed("status"),  # monitor: accepted, not fitted, or in format 1 rejected; risk: published, withheld
     _needed("reason"),
     Column("advice", Text),
     _needed("details", JSON),  # tags, settings and measured skill
@@ -95,6 +95,9 @@ scores = Table(
     Column("model_id", Text),
     _needed("fingerprint", Integer),  # of the row's inputs and model, to notice late data
     _needed("detailed", Boolean),  # tag_values and propagation hold this time
+    Column("tag", Text),
+    Column("statistic", Text),
+    Column("unfamiliar_tag", Text),
 )
 
 episodes = Table(
@@ -103,7 +106,7 @@ episodes = Table(
     _key("episode_id"),
     _needed("unit"),
     _needed("started_at", UtcTime),
-    _needed("raised_at", UtcTime),  # when enough alarms had come to open it
+    _needed("raised_at", UtcTime),
     _needed("last_alarm_at", UtcTime),
     Column("ended_at", UtcTime),
     _needed("shown_from", UtcTime),
@@ -116,6 +119,9 @@ episodes = Table(
     Column("onset_at", UtcTime),
     Column("verdict", Text),
     Column("rule", Text),
+    Column("standing_at", UtcTime),
+    Column("adopted_at", UtcTime),
+    Column("course", JSON),  # its tags' blames, as the monitor keeps them
     Index("episodes_by_time", "unit", "shown_until"),
     Index("episodes_by_end", "unit", "ended_at"),
 )
@@ -132,6 +138,10 @@ episode_tags = Table(
     Column("sigmas", Float),
     Column("pattern", Text),
     Column("first_moved", UtcTime),
+    Column("statistic", Text),
+    Column("hours", Float),
+    Column("band", Float),
+    Column("predictors", Text),
 )
 
 episode_matches = Table(
@@ -155,6 +165,8 @@ tag_values = Table(
     _key("tag"),
     Column("actual", Float),
     Column("expected", Float),
+    Column("low", Float),
+    Column("high", Float),
 )
 
 propagation = Table(
@@ -204,6 +216,27 @@ grid_days = Table(
     _needed("payload", LargeBinary),
 )
 
+watched_days = Table(
+    "watched_days",
+    metadata,
+    _key("unit"),
+    _key("day", UtcTime),
+    _needed("opening"),  # digests of the live episodes as the day began and ended
+    _needed("closing"),
+    _needed("episodes", JSON),
+)
+
+lessons = Table(
+    "lessons",
+    metadata,
+    _key("unit"),
+    _key("day", UtcTime),
+    _needed("settings"),  # a digest of what shaped the running rows
+    _needed("times", LargeBinary),
+    _needed("cells", LargeBinary),
+    Column("errors", LargeBinary),
+)
+
 runs = Table(
     "runs",
     metadata,
@@ -248,7 +281,7 @@ feedback = Table(
     _key("feedback_id", Integer),
     _needed("episode_id"),
     _needed("unit"),
-    _needed("action"),  # confirmed, false alarm, planned work, undo or note
+    _needed("action"),  # confirmed, false alarm, planned work, accepted, undo or note
     Column("cause", Text),
     _needed("started_at", UtcTime),
     _needed("last_alarm_at", UtcTime),
@@ -256,6 +289,7 @@ feedback = Table(
     Column("fault_id", Integer),
     Column("snapshot", LargeBinary),  # the evidence as it stood, which outlives reruns
     *_signature(),
+    Column("course", JSON),  # the tags that it covers, as they stood
     Index("feedback_by_episode", "episode_id"),
 )
 
