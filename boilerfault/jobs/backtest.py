@@ -105,6 +105,10 @@ def replay(
     )
     rows, verdicts = state.rows_of(unit, seen), dict[int, Verdict | None]()
 
+    with site.results.read() as connection:
+        logged = faults.logged(connection, [each.name for each in (unit, *site.fleet.peers(unit))], end)
+    own_faults = logged[logged.unit == unit.name]
+
     def entries(at: int, model: Model | None, known: Sequence[Episode]) -> Entries:
         def is_process_fault(episode: Episode) -> bool:
             found = model and Verdict.of(site, unit, model, episode, known, rows.between)
@@ -134,9 +138,6 @@ def replay(
             row | sentence for row, sentence in zip(state.episode_rows(unit, told), sentences, strict=True)
         ]
         episodes.reconcile(connection, unit.name, [], found_rows)
-        logged = faults.logged(
-            connection, [each.name for each in (unit, *site.fleet.peers(unit))], before=end
-        )
     if len(logged) >= FEWEST_FAULTS:
         nights = pd.date_range(start.floor(unit.refit_every), end, freq=unit.refit_every, inclusive="left")
         for night, until in pairwise([*nights, end]):

@@ -41,7 +41,7 @@ class Reconstruction:
             ratios, reliance = self._ratios(blamed)
             scores = model.by_tag(ratios.max(axis=(0, 1))) * free
             # Once the unit is known to be abnormal, less is needed to name a further tag.
-            needed = limit * (tuning.COMPANION if blamed else 1)
+            needed = limit * ((1 + tuning.CLEARS) / 2 if blamed else 1)
             if (scores * raising).max() <= needed:
                 break
             worst = ratios * np.tile(free & raising, len(VIEWS))
@@ -69,11 +69,13 @@ class Reconstruction:
     def _ratios(
         self, without: list[int], which: np.ndarray | None = None, window: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """[statistic, window, regression]: the ratio that a quarter of the rows reach; and the predictors."""
+        """[statistic, window, regression]: the ratio of the last row or of a quarter of them; and the predictors."""
         found, _, reliance = self._measure(without, which, window)
         limits = self.model.limits if window is None else self.model.limits.only(window)
-        ratios = np.sort(limits.ratios(found, slice(None) if which is None else which), axis=2)
-        return ratios[:, :, -1 - ratios.shape[2] // 4], reliance
+        ratios = limits.ratios(found, slice(None) if which is None else which)
+        return np.maximum(
+            np.sort(ratios, axis=2)[:, :, -1 - ratios.shape[2] // 4], ratios[:, :, -1]
+        ), reliance
 
     def _blame(self, tag: int, without: list[int]) -> Blame:
         """What the tag's strongest statistic says."""
@@ -98,7 +100,7 @@ class Reconstruction:
         self, without: list[int], which: np.ndarray | None, window: int | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         windows = self.model.windows if window is None else self.model.windows[window : window + 1]
-        rows = slice(max(self.first - statistics.reach(windows[-1]), 0), self.end)
+        rows = slice(max(self.first - statistics.reach(max(windows)), 0), self.end)
         aside = self.aside.copy()
         aside[:, without] = True
         residuals = self.reading.residuals(aside, self.past, which, rows)

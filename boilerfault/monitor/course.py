@@ -49,7 +49,7 @@ class Course:
         own[OFFSET] = (ratios[OFFSET][:, :, which] * ~_gone(offsets, limits[OFFSET])).max(axis=(0, 2))
         noise = ratios[NOISE][:, :, which]
         own[NOISE] = (
-            noise.max(axis=0) * (noise[_place_of(model, tuning.QUIET_ROWS)] > tuning.CLEARS / 2)
+            noise.max(axis=0) * (noise[_place_of(model, tuning.RECENT_ROWS)] > tuning.CLEARS / 2)
         ).max(axis=1)
         offsets, limits = offsets[..., blame.view], limits[..., blame.view]
         if blame.statistic == NAMES[STEP]:
@@ -60,7 +60,7 @@ class Course:
         scores = own.max(axis=0)
 
         seen = np.concatenate([reading.times[:first] <= blame.last_seen, scores > tuning.CLEARS])
-        recovered = (np.arange(len(seen)) - last_where(seen))[first:] >= max(tuning.QUIET_ROWS, blame.window)
+        recovered = (np.arange(len(seen)) - last_where(seen))[first:] >= max(tuning.RECENT_ROWS, blame.window)
         then = np.where(offsets * (peaks := _peaks(blame, len(offsets))) > 0, np.abs(peaks), 0)
         grown = (np.abs(offsets) > then + np.maximum((tuning.GROWTH - 1) * then, limits[OFFSET])).any(axis=0)
         grown &= (episode.standing_at is not None or episode.excused) & ~flat

@@ -17,7 +17,7 @@ from boilerfault.monitor.watch import Watched, watch
 
 def warm_up(step: int) -> int:
     """How far back a day's statistics look, in nanoseconds."""
-    return (statistics.reach(statistics.ladder(step)[-1]) + tuning.LAG_ROWS) * step
+    return (statistics.reach(statistics.ladder(step)[-1]) + tuning.RECENT_ROWS) * step
 
 
 def is_live(episode: Episode, now: int, step: int) -> bool:

@@ -60,7 +60,7 @@ class Episode:
     adopted_at: int | None = None
     excused: bool = False
     """A recurrence of what people have called a false alarm. Its tags are set aside, and nobody is told."""
-    peak_score: float = 0
+    peak_score: float = 1
     scores: list[float] = field(default_factory=list)
     """Those of its latest alarms."""
 
@@ -86,12 +86,12 @@ class Episode:
 
     @property
     def recent_score(self) -> float:
-        return float(np.mean(self.scores[-tuning.QUIET_ROWS :] or [self.peak_score]))
+        return float(np.mean(self.scores[-tuning.RECENT_ROWS :] or [self.peak_score]))
 
     @property
     def growth(self) -> float:
         """The recent score over that of some hours before."""
-        return self.recent_score / float(np.mean(self.scores[: tuning.QUIET_ROWS])) if self.scores else 1
+        return self.recent_score / float(np.mean(self.scores[: tuning.RECENT_ROWS])) if self.scores else 1
 
     def continues(self, other: "Episode") -> bool:
         """Whether the two are one episode, as it stood at two times."""
@@ -161,7 +161,7 @@ def set_aside(
     times: np.ndarray, tags: Sequence[str], step: int, episodes: Iterable[Episode]
 ) -> tuple[np.ndarray, np.ndarray]:
     """[row, tag]: the blamed cells, which predict nothing; and those of them whose blame is over."""
-    blames, echo = list(blames_of(episodes)), tuning.LAG_ROWS * step
+    blames, echo = list(blames_of(episodes)), tuning.RECENT_ROWS * step
     past = cells(times, tags, ((each.tag, each.onset, each.last_seen) for each in blames if not each.open))
     spans = ((each.tag, each.onset, min(each.until + echo, FOR_EVER)) for each in blames)
     return cells(times, tags, spans), past
@@ -184,7 +184,7 @@ def place(episodes: list[Episode], blame: Blame, answers: Sequence[Answer], step
                 earlier.open, earlier.last_seen = True, blame.last_seen
                 return episode
     # The longer a tag took to show, the less exactly is its onset known.
-    near = max(tuning.TOGETHER, 2 * step) + (blame.at - blame.onset)
+    near = tuning.TOGETHER + (blame.at - blame.onset)
     young = [each for each in heard if each.open and each.standing_at is None and _apart(each, blame) <= near]
     if not young:
         episodes.append(Episode(blame.at, [blame], reviewed_at=blame.at))
@@ -195,12 +195,14 @@ def place(episodes: list[Episode], blame: Blame, answers: Sequence[Answer], step
 
 
 def _apart(episode: Episode, blame: Blame) -> int:
-    return max(episode.onset - blame.onset, blame.onset - episode.raised_at, 0)
+    """The time between their onsets, or between their alarms if that is less."""
+    onsets = max(episode.onset - blame.onset, blame.onset - episode.raised_at, 0)
+    return min(onsets, blame.at - episode.raised_at + blame.at - blame.onset)
 
 
 def _resumes(earlier: Blame, blame: Blame, step: int) -> bool:
     """A fault near its limit comes and goes. But a blip must not swallow a larger fault that follows it."""
     if earlier.open or earlier.learnt or blame.statistic == FLAT_LINE or not blame.resembles(earlier):
         return False
-    lasted = max(earlier.last_seen - earlier.onset, tuning.QUIET_ROWS * step)
+    lasted = max(earlier.last_seen - earlier.onset, tuning.RECENT_ROWS * step)
     return blame.onset - earlier.last_seen <= min(lasted, tuning.STEADY_DAYS * tuning.DAY)

@@ -1,7 +1,7 @@
 """What each tag should read: a sparse regression on its peers, and another on the unit's inputs alone.
 
 The first sees one tag part from its neighbours. The second sees tags that fail together, as in a leak,
-and would excuse each other.
+and would excuse each other. Tags that often rest, such as a spare mill's, count among its inputs.
 """
 
 from dataclasses import dataclass, replace
@@ -36,7 +36,9 @@ class Scaling:
     def of(cls, values: np.ndarray) -> Self:
         lowest, middle, highest = columns.quantiles(values, 0, 0.5, 1)
         spread = np.sqrt(columns.mean((values - columns.mean(values)) ** 2)) * (highest > lowest)
-        spread = np.where((spread > 0) & (np.isfinite(values).sum(axis=0) > 20), spread, np.nan)
+        spread = np.where(
+            (spread > 0) & (np.isfinite(values).sum(axis=0) > 2 * tuning.RECENT_ROWS), spread, np.nan
+        )
         if np.isnan(spread).all():
             raise InputError("No tag varies in the normal window. Choose one in which the unit was running.")
         return cls(middle, spread, (lowest - middle) / spread, (highest - middle) / spread)
@@ -47,8 +49,10 @@ class Scaling:
 
     def terms(self, z: np.ndarray) -> np.ndarray:
         """[row, term] from the scaled reading and its lags. Far from the middle, a curve goes straight on."""
-        inside = np.clip(z[:, :1], np.maximum(self.low, -3), np.minimum(self.high, 3))
-        curve = np.float32(tuning.CURVE) * inside * (2 * z[:, :1] - inside)
+        inside = np.clip(
+            z[:, :1], np.maximum(self.low, -tuning.OUTLIER), np.minimum(self.high, tuning.OUTLIER)
+        )
+        curve = inside * (z[:, :1] - inside / 2)
         return np.concatenate([z, curve], axis=1).reshape(len(z), 4 * z.shape[2])
 
 
@@ -64,9 +68,10 @@ class Regressions:
     least_gain: float
     usual: selection.Selected
     centres: np.ndarray
-    """[tag, term]: the means over the days that set the tag's level, through which its regressions pass."""
+    """[regression, term]: the means over the days that set its level, through which it passes."""
     offsets: np.ndarray
     slow_loss: np.ndarray
+    """By regression: how many times more a lost predictor costs over days than from row to row."""
 
     @classmethod
     def fit(
@@ -74,13 +79,14 @@ class Regressions:
     ) -> Self:
         """From `samples` that are NaN where they may not be learnt. `days` numbers the day of each.
 
-        `level` is [row, tag]: the readings that may set a tag's level. The last fortnight of them does.
+        `level` is [row, tag]: the readings that may set a tag's level. The last fortnight of them does, but
+        against the inputs the last two months, so that a slow drift is not learnt as it goes.
         """
         scaling = Scaling.of(samples.values)
         z = scaling.scaled(samples.cells[:, :3])
         present = ~np.isnan(z[:, 0])
         starts = columns.block_starts(days)
-        spells = columns.block_starts((days[-1] - days) // tuning.CHANGE_DAYS)
+        spells = columns.block_starts((days[-1] - days) // tuning.STEADY_DAYS)
         correlation, unknown = _fill_gaps(z, spells)
         terms = np.nan_to_num(scaling.terms(z), copy=False)
         weights = _typicality(terms[:, : z.shape[2]], spells)
@@ -93,12 +99,15 @@ class Regressions:
 
         inputs = Inputs.of(settings, samples.values, habits, correlation, len(starts))
         usable = present.sum(axis=0) >= present.sum(axis=0).max() / 2
-        sources = np.array([usable, usable & inputs.driving])
-        least_gain = min(tuning.TERM_COST / len(terms), 0.2)
+        sources = np.array([usable, usable & (inputs.driving | np.isfinite(habits.rests_at))])
+        least_gain = min(tuning.TERM_COST / len(terms), 1 / 5)
         usual = selection.select(covariance, sources, least_gain)
 
         recent = np.hstack(
-            [_last_days(present & level, starts, count) for count in (tuning.LEVEL_DAYS, tuning.X26)]
+            [
+                _last_days(present & level, starts, count)
+                for count in (tuning.FORTNIGHT, tuning.ERROR_DAYS // 2)
+            ]
         )
         shares = recent * weights[:, None]
         centres = (shares / (shares.sum(axis=0) + np.float32(1e-9))).T @ terms
@@ -135,7 +144,7 @@ class Regressions:
         given = self.covariance, self.sources, self.least_gain, self.usual, self.centres
         predicted, left, leverage, reliance = selection.predict(*given, terms, absent, which)
         # A regression errs more where its terms are in a state that it has seldom seen.
-        rarity = np.clip(leverage / np.float32(tuning.X11), 1, tuning.X12**2)
+        rarity = np.clip(leverage, 1, tuning.MOST_WIDENING**2)
         widening = np.sqrt(
             (1 + np.maximum(left / self.usual[3][which] - 1, 0) * self.slow_loss[which]) * rarity
         )

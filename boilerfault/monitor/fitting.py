@@ -16,6 +16,7 @@ from boilerfault.monitor.settings import Settings
 from boilerfault.signals.habits import Habits
 
 FEWEST_ROWS = 50
+FOLDS = 5
 KEPT_ROWS = 1000
 """Normal rows that a model keeps, for the paper's trees."""
 
@@ -72,7 +73,7 @@ def fit_rows(
             f"The normal window has {count} rows with data, and a monitor needs at least {FEWEST_ROWS}. "
             "Give it a longer one."
         )
-    rows_a_day = max(min(tuning.DAY // settings.step, used.sum() // tuning.FEWEST_DAYS), 3)
+    rows_a_day = max(min(tuning.DAY // settings.step, used.sum() // tuning.FORTNIGHT), 3)
     days = np.arange(-used.sum(), 0) // rows_a_day
     whole = Training(rows[used], days, rows_a_day, barred[used], level[used])
     training, windows = (
@@ -89,9 +90,9 @@ def held_out_errors(
 ) -> dict[int, np.ndarray]:
     """By day of the consecutive `rows`, the errors of regressions that were fitted without that day."""
     errors, all_days = {}, np.unique(training.days)
-    for fold in np.array_split(np.unique(rows.days), tuning.FOLDS):
+    for fold in np.array_split(np.unique(rows.days), FOLDS):
         others = all_days[(all_days < fold[0]) | (all_days > fold[-1])]
-        nearest = others[np.argsort(np.abs(others - fold.mean()), kind="stable")[: tuning.LEVEL_DAYS]]
+        nearest = others[np.argsort(np.abs(others - fold.mean()), kind="stable")[: tuning.FORTNIGHT]]
         rest = training[np.isin(training.days, others)]
         rest = Training(
             rest.samples, rest.days, rest.rows_a_day, rest.barred, np.isin(rest.days, nearest)[:, None]
@@ -153,5 +154,5 @@ def assemble(
         kept,
         paper,
         int(normal.times[-1]),
-        days < tuning.FEWEST_DAYS,
+        days < tuning.FORTNIGHT,
     )

@@ -60,7 +60,7 @@ class Inputs:
     def unfamiliar(self, novelty: np.ndarray) -> np.ndarray:
         """By row, the load or mode that is so new as to widen the limits by half; -1 if there is none."""
         told = novelty * (self.load | self.modes)
-        return np.where(told.max(axis=1) * tuning.UNFAMILIAR > 0.5, told.argmax(axis=1), -1)
+        return np.where(told.max(axis=1) * tuning.MOST_WIDENING > 0.5, told.argmax(axis=1), -1)
 
     def novelty(self, values: np.ndarray, habits: Habits, spread: np.ndarray) -> np.ndarray:
         """[row, tag]: the spreads by which an input is beyond its learnt range, and 1 in a state not learnt."""

@@ -78,7 +78,7 @@ class Refit:
         # A change that was accepted is learnt at once.
         urgent = any(blame.onset > self.at - (tuning.WAITING_DAYS + 1) * DAY for blame in self._changes)
         waiting = 0 if urgent else tuning.WAITING_DAYS
-        if len(lessons) >= tuning.FEWEST_DAYS + tuning.WAITING_DAYS:
+        if len(lessons) >= tuning.FORTNIGHT + tuning.WAITING_DAYS:
             return self._finished(self._from_lessons(lessons, waiting))
         rows = self.read(max(start, min(lessons, default=self.at // DAY) * DAY - DAY), self.at)
         least = min(tuning.STEADY_DAYS * DAY, self.settings.window // 2) // self.settings.step
@@ -90,7 +90,7 @@ class Refit:
             )
             raise InputError(f"There are {len(rows):,} running rows{since_when}; a fit needs {least:,}.")
         return self._finished(
-            self._from_rows(rows[: len(rows) - waiting * (len(rows) // (tuning.FEWEST_DAYS + waiting))])
+            self._from_rows(rows[: len(rows) - waiting * (len(rows) // (tuning.FORTNIGHT + waiting))])
         )
 
     def fit_all(self, start: int, end: int) -> Model:
@@ -119,8 +119,8 @@ class Refit:
         """Those of the days on which the unit ran. Days that were never watched are read now."""
         missing = np.array([day for day in range(first, end) if day not in self.lessons], int)
         for run in np.split(missing, np.flatnonzero(np.diff(missing) > 1) + 1):
-            for start in run[:: tuning.FEWEST_DAYS].tolist():
-                stop = min(start + tuning.FEWEST_DAYS, int(run[-1]) + 1)
+            for start in run[:: tuning.FORTNIGHT].tolist():
+                stop = min(start + tuning.FORTNIGHT, int(run[-1]) + 1)
                 rows = self.read(start * DAY, stop * DAY)
                 edges = rows.times.searchsorted(np.arange(start, stop + 1) * DAY)
                 for day, begins, ends in zip(range(start, stop), edges, edges[1:], strict=False):
@@ -137,7 +137,7 @@ class Refit:
             raise InputError("Nearly every row of the window is excluded, or lies around a logged fault.")
         days = days[-tuning.ERROR_DAYS :]
         errors = {day: found for day in days if (found := lessons[day].errors) is not None}
-        if len(errors) < tuning.FEWEST_DAYS:
+        if len(errors) < tuning.FORTNIGHT:
             rows = self._training(self.read(days[-tuning.ERROR_DAYS // 2 :][0] * DAY, (days[-1] + 1) * DAY))
             rehearsed = held_out_errors(settings, habits, windows, training, rows)
             self.new |= {
@@ -243,7 +243,7 @@ class Refit:
 def _sampled(lessons: dict[int, Lesson]) -> Samples:
     """So many rows as a fit needs, however long the window: all of the last fortnight, and fewer before."""
     days = list(lessons)
-    older = days[: -tuning.LEVEL_DAYS - tuning.WAITING_DAYS]
+    older = days[: -tuning.FORTNIGHT - tuning.WAITING_DAYS]
     stride = max(-(-sum(len(lessons[day].samples.times) for day in older) // tuning.MOST_SAMPLES), 1)
     parts = [lessons[day].samples[day % stride :: stride] for day in older]
     return Samples.joined([*parts, *(lessons[day].samples for day in days[len(older) :])])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from boilerfault.monitor import tuning
+from boilerfault.monitor.expected import VIEWS
 from boilerfault.monitor.settings import Settings
 from boilerfault.monitor.statistics import NOISE, OFFSET, STEP
 from boilerfault.signals import columns
@@ -20,7 +21,7 @@ def summarise(statistics: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Limits:
-    """[statistic, window, regression], in spreads of the tag. NaN where too little is known to judge."""
+    """[statistic, window, regression], in spreads of the tag. NaN where nothing is judged."""
 
     usual: np.ndarray
     """The statistic's standard deviation; for noise, its ordinary level."""
@@ -28,80 +29,67 @@ class Limits:
 
     @classmethod
     def of(
-        cls,
-        settings: Settings,
-        windows: tuple[int, ...],
-        errors: np.ndarray,
-        rows_a_day: float,
-        raising: np.ndarray,
-        least: np.ndarray,
-    ) -> Self:
-        """From the daily `errors` of `summarise`. Only the `raising` regressions can start an episode."""
-        typical, peak = errors[:, 0], errors[:, 1]
-        days, peaks = np.isfinite(typical).sum(axis=0), np.isfinite(peak).sum(axis=0)
-        # A few bad days must not widen the limit for all the others.
-        squares = np.minimum(typical, tuning.X29 * columns.median(typical)) ** 2
-        usual = np.where(days >= 3, np.sqrt(columns.mean(squares)) + 1e-6, np.nan)
-        for longer in range(1, len(windows)):
-            usual[:NOISE, longer] = np.maximum(usual[:NOISE, longer], usual[:NOISE, longer - 1] / 3**0.5)
+        cls, settings: Settings, windows: tuple[int, ...], errors: np.ndarray, rows_a_day: float,
+        raising: np.ndarray, scatter: np.ndarray,
+    ) -> Self:  # fmt: skip
+        """From the daily `errors` of `summarise`, oldest first.
 
-        lengths = np.array(windows)[:, None]
-        trials = 30 * tuning.DAY / settings.step / lengths * raising.sum() * len(windows)
-        sigmas = -ndtri(np.minimum(settings.episodes_per_month / trials / 2, 0.01))
-        seen = np.maximum(peaks * rows_a_day / lengths, 1)
+        Only the `raising` regressions can start an episode. `scatter` is each one's error in a single row.
+        """
+        typical, peak, lengths = errors[:, 0], errors[:, 1], np.array(windows)[:, None]
+        usual, by_inputs = _usual(typical), slice(len(raising) // 2, None)
+        longest, least = lengths * settings.step > tuning.LONGEST_WINDOW / 2, tuning.LEAST_LIMIT * scatter
+        # The limit at which Gaussian errors would keep the budget, over all windows and regressions.
+        trials = 30 * tuning.DAY / settings.step / lengths * max(raising.sum(), 1) * len(windows)
+        seen = np.maximum(np.isfinite(peak).sum(axis=0) * rows_a_day / lengths, 1)
+        sigmas = _sigmas(settings.episodes_per_month / trials) * (1 + tuning.CAUTION / seen)
+        # A tag that wanders has shown no more of itself in short windows than in the longest.
+        sigmas[OFFSET] *= 1 + tuning.CAUTION * _wander(usual) / seen[OFFSET, -1]
+        slowness = np.minimum(lengths * settings.step / tuning.LONGEST_WINDOW, 1)
+        limit = sigmas * usual * (1 + (tuning.SLOW_MARGIN - 1) * slowness)
+
+        # Days of a lasting deviation say nothing of passing ones, so they do not widen the shorter windows.
+        lasting = peak[:, OFFSET, -1] > np.maximum(limit[OFFSET, -1], least)
+        lasting[:-1] |= lasting[1:].copy()
+        peak = np.where(lasting[:, None, None] & ~longest, np.nan, peak)
         # What recurs, such as sootblowing or a start, is routine however large it is.
-        routine = np.take_along_axis(np.sort(peak, axis=0), (peaks - 3).clip(0)[None], axis=0)[0]
-        heaviness = routine / usual / -ndtri(np.minimum(1.5 / seen / 2, 0.1))
-        full = lengths * settings.step >= tuning.LONGEST_WINDOW * 0.9
-        wander = np.nan_to_num(usual[OFFSET, -1] / usual[OFFSET, 0]) ** 2
-        limit = np.where(full, tuning.TAIL, tuning.X15) * sigmas * usual
-        limit[OFFSET] *= 1 + tuning.X16 * np.minimum(wander, 1) / seen[OFFSET, -1]
-        over = peak[:, OFFSET, -1] > np.maximum(limit[OFFSET, -1], tuning.FINEST * least)
-        over[:-1] |= over[1:].copy()
-        peak = np.where(over[:, None, None] & ~full, np.nan, peak)
-        peaks = np.isfinite(peak).sum(axis=0)
-        ordered = np.sort(peak, axis=0)
-        largest, routine = (
-            np.take_along_axis(ordered, (peaks - rank).clip(0)[None], axis=0)[0] for rank in (1, tuning.X18)
-        )
-        heaviness = routine / usual / -ndtri(np.minimum((tuning.X18 - 0.5) / seen / 2, 0.1))
-        own = raising & (np.arange(len(raising)) < len(raising) // 2)
-        pooled = columns.quantiles(
-            (largest / usual / -ndtri(np.minimum(0.5 / seen / 2, 0.1)))[OFFSET][:, own].T, tuning.X9
-        )[0]
-        pooled = np.fmax(pooled, 1)[:, None] ** tuning.X10
-        limit *= np.where(full, np.clip(heaviness, 1, tuning.X5), np.maximum(heaviness**tuning.X17, pooled))
-        limit[STEP, :, len(raising) // 2 :] = np.nan
-        limit[..., len(raising) // 2 :] *= tuning.X7
-        limit = np.maximum(limit, tuning.FINEST * least)
-        limit[NOISE] = np.maximum(
-            tuning.NOISE_MARGIN * routine[NOISE] * np.where(full, 1, pooled),
-            usual[NOISE] + tuning.FINEST * least,
-        )
-        limit[STEP] *= tuning.X6
+        rank = (np.isfinite(peak).sum(axis=0) - tuning.RECURS).clip(0)
+        routine = np.take_along_axis(np.sort(peak, axis=0), rank[None], axis=0)[0]
+        heavy_tail = np.fmax(routine / usual / _sigmas(tuning.RECURS / seen), 1)
+        limit *= np.where(longest, np.minimum(heavy_tail, tuning.MARGIN), heavy_tail)
+        limit[STEP] *= np.where(longest, 1, tuning.MARGIN)
+        limit[NOISE] = np.maximum(tuning.OUTLIER * routine[NOISE], usual[NOISE] + least)
+        # The inputs alone explain less, and the rest changes with the seasons. They judge offsets only.
+        limit[OFFSET, longest[:, 0], by_inputs] *= tuning.SLOW_MARGIN
+        limit[STEP, :, by_inputs] = limit[NOISE, :, by_inputs] = limit[NOISE, longest[:, 0]] = np.nan
 
         months = len(errors) * rows_a_day * settings.step / (30 * tuning.DAY)
-        budget = settings.episodes_per_month * months
-        worst = np.nan_to_num(peak / limit)[..., raising].max(axis=(1, 3), initial=0)
-        short = (
-            np.maximum(np.sort(worst, axis=0)[-1 - max(int(budget * tuning.X8), 1)] * tuning.X30, 1)[:, None]
-            ** tuning.X31
-        )
-        limit *= np.where(full, _widening(worst[:, -1], budget * tuning.X8, tuning.MOST_WIDENING), short)
-        return cls(usual, limit.astype(np.float32))
+        allowed = max(int(settings.episodes_per_month * months / len(windows) / len(VIEWS)), 1)
+        ratios = np.nan_to_num(peak / np.maximum(limit, least)).max(axis=1) * raising
+        by_view = ratios.reshape(*ratios.shape[:2], len(VIEWS), -1).max(axis=3)
+        passing = np.repeat(_for_passing(by_view, allowed), len(raising) // len(VIEWS), axis=1)
+        limit *= np.where(longest, _for_lasting(ratios[:, -1].max(axis=1), allowed), passing)
+        if longest[-1]:
+            limit[OFFSET, -1] = np.minimum(limit[OFFSET, -1], _for_creep(typical, sigmas[OFFSET, -1]))
+        return cls(usual, np.maximum(limit, least).astype(np.float32))
 
-    def aged(self, days: float) -> "Limits":
+    def aged(self, days: int) -> "Limits":
         """Limits are for the day after a fit. A tag that wanders is further off on later days."""
-        limit, wander = self.limit.copy(), np.fmin(self.usual[OFFSET, -1] / self.usual[OFFSET, 0], 1) ** 2
-        limit[OFFSET] *= np.minimum(np.sqrt(1 + tuning.X19 * max(days, 0) * wander), 2)
+        limit = self.limit.copy()
+        limit[OFFSET] *= np.minimum(1 + days * _wander(self.usual), tuning.MOST_WIDENING)
         return Limits(self.usual, limit)
 
-    def when_asked(self, window: int) -> "Limits":
-        """Limits for one question about a period as long as `window`, which need not keep a monthly budget."""
-        limit, peers = self.limit.copy(), slice(self.limit.shape[2] // 2)
-        plain = np.maximum(tuning.X21 * self.usual[OFFSET, window, peers], tuning.X22)
-        limit[OFFSET, window:, peers] = np.minimum(limit[OFFSET, window:, peers], plain)
-        return Limits(self.usual, limit)
+    def with_question(self, windows: tuple[int, ...], rows: int) -> "Limits":
+        """With one more window, for a period of so many rows. One question need not keep a monthly budget."""
+        shares = np.array([np.interp(np.log(rows), np.log(windows), one) for one in np.eye(len(windows))])
+        usual, limit = (np.einsum("w,swk->sk", shares, each)[:, None] for each in (self.usual, self.limit))
+        peers = slice(limit.shape[2] // 2)
+        limit[OFFSET, :, peers] = np.minimum(limit, np.hypot(tuning.OUTLIER * usual, tuning.NOTABLE))[
+            OFFSET, :, peers
+        ]
+        return Limits(
+            np.concatenate([self.usual, usual], axis=1), np.concatenate([self.limit, limit], axis=1)
+        )
 
     def only(self, window: int) -> "Limits":
         return Limits(self.usual[:, window : window + 1], self.limit[:, window : window + 1])
@@ -116,12 +104,47 @@ class Limits:
         return np.fmax(ratios, 0)
 
 
-def _widening(worst: np.ndarray, budget: float, most: float) -> float:
-    """By how much all limits must widen to keep the budget, given each day's worst ratio.
+def _sigmas(chance: np.ndarray) -> np.ndarray:
+    return -ndtri(np.minimum(chance / 2, 0.1))
 
-    Events that would alarm at the widest limits do not count, so real faults cannot deafen the monitor.
+
+def _usual(typical: np.ndarray) -> np.ndarray:
+    """The root mean square over days, with a bound on what a few bad ones can add to it."""
+    usual = np.sqrt(columns.mean(np.minimum(typical, tuning.OUTLIER * columns.median(typical)) ** 2)) + 1e-6
+    # Few long windows fit in a short history. By luck they may differ less than even white noise would.
+    for longer in range(1, usual.shape[1]):
+        usual[:NOISE, longer] = np.maximum(usual[:NOISE, longer], usual[:NOISE, longer - 1] / 3**0.5)
+    return np.where(np.isfinite(typical).sum(axis=0) >= tuning.RECURS, usual, np.nan)
+
+
+def _wander(usual: np.ndarray) -> np.ndarray:
+    """By regression, the share of its error's variance that the longest window does not average away."""
+    return np.fmin(usual[OFFSET, -1] / usual[OFFSET, 0], 1) ** 2
+
+
+def _for_lasting(worst: np.ndarray, allowed: int) -> float:
+    """How much the longest window's limits must widen to have had only the `allowed` events.
+
+    `worst` is each day's highest ratio. Events that would alarm at the widest limits do not count, so a
+    run of real faults cannot deafen the monitor.
     """
-    peaks = worst[(worst >= np.r_[0, worst[:-1]]) & (worst > np.r_[worst[1:], 0])]
-    marginal = np.sort(peaks[peaks < most])[::-1]
-    allowed = max(int(budget), tuning.X20)
-    return max(float(marginal[allowed]), 1) if allowed < len(marginal) else 1
+    events = worst[(worst >= np.r_[0, worst[:-1]]) & (worst > np.r_[worst[1:], 0])]
+    marginal = np.sort(events[events < tuning.MARGIN])[::-1]
+    return max([1.0, *marginal[allowed : allowed + 1]])
+
+
+def _for_passing(worst: np.ndarray, allowed: int) -> np.ndarray:
+    """The same for each shorter window, from the days around the last allowed one.
+
+    Limits that were drawn around the upsets so far flatter them, and the more so the wilder the plant is.
+    """
+    near = np.sort(worst, axis=0)[-1 - 2 * allowed : -1]
+    over = np.exp(columns.mean(np.log(near + 1e-9)))
+    return np.clip(np.nan_to_num(tuning.MARGIN * over) ** 2, 1, tuning.MOST_WIDENING)
+
+
+def _for_creep(typical: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """A slow drift widens its own limit as it goes. So a tag that has crept for a week answers to older days."""
+    older = _usual(typical[: max(len(typical) // 2, tuning.FORTNIGHT)])[OFFSET, -1]
+    limit = np.maximum(sigmas * older, 1) * tuning.MARGIN
+    return np.where(columns.median(typical[-tuning.FORTNIGHT // 2 :, OFFSET, -1]) > limit / 2, limit, np.inf)

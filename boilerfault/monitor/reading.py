@@ -90,6 +90,6 @@ class Reading:
         novelty = np.where(aside[rows], 0, self.novelty[rows]).max(axis=1, keepdims=True)
         # An input's own limits stay, or a failed load sensor would pass for a new load.
         drives = self.regressions.inputs.driving[targets]
-        widening = widening * np.where(drives, 1, 1 + tuning.UNFAMILIAR * novelty).astype(np.float32)
+        widening = widening * np.where(drives, 1, 1 + tuning.MOST_WIDENING * novelty).astype(np.float32)
         errors = (np.where(past[rows], np.nan, z)[:, targets] - predicted) / widening
         return Residuals(predicted, widening, errors, reliance)

@@ -31,7 +31,7 @@ class Samples:
     def of(cls, times: np.ndarray, values: np.ndarray, step: int) -> Self:
         cells = np.empty((len(times), 4, values.shape[1]), np.float32)
         cells[:, 0] = np.clip(values, -_LARGEST, _LARGEST)
-        _fill_lags(cells, times // step, tuning.LAG_ROWS)
+        _fill_lags(cells, times // step, tuning.RECENT_ROWS)
         cells[:, 3] = ages(cells[:, 0])
         return cls(times, cells)
 

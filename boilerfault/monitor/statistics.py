@@ -19,7 +19,7 @@ _MOST_PARTS = 37
 def ladder(step: int, longest: int | None = None) -> tuple[int, ...]:
     """Windows in rows, shortest first, each a third of the next. One wild sample fills none by half."""
     top = max(tuning.LONGEST_WINDOW // step, 3)
-    windows = [top // 3**down | 1 for down in range(20) if top // 3**down >= 2][::-1]
+    windows = sorted({max(top // 3**down | 1, min(tuning.SHORTEST_WINDOW, top | 1)) for down in range(20)})
     return tuple(window for window in windows if longest is None or window <= max(longest, windows[0]))
 
 
@@ -44,7 +44,7 @@ def measure(errors: np.ndarray, ticks: np.ndarray, windows: tuple[int, ...], fir
         found[STEP, place] = found[OFFSET, place] - medians[(rows - window - start).clip(0)]
         found[STEP, place, rows < window] = np.nan
         found[NOISE, place] = (
-            trailing_medians(changes, ticks, window, first) if window >= tuning.QUIET_ROWS else np.nan
+            trailing_medians(changes, ticks, window, first) if window >= tuning.RECENT_ROWS else np.nan
         )
     return found
 

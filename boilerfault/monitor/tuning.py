@@ -1,138 +1,71 @@
-"""The monitor's tuning constants, each with its reason. Those of a flat line are in `signals.habits`."""
+"""The monitor's tuning constants, each with its reason. Those of a flat line are in `signals.habits`.
 
-import pandas as pd
+A tag's spread is its standard deviation in normal running. Durations are in nanoseconds.
+"""
 
-DAY = pd.Timedelta(days=1).value
+DAY = 86_400 * 10**9
+_HOUR = DAY // 24
 
-# Expected values. Sizes are in spreads of a tag.
+# Expected values
 
-LAG_ROWS = 12
+RECENT_ROWS = 12
+"""A tag's recent past: what its lags cover, the least that shows its noise, and how long it must be quiet."""
 MOST_TERMS = 12
-TERM_COST = 20
-RIDGE = 1e-3
-CURVE = 0.3
-CHANGE_DAYS = 3
-SLOW_SHARE = 0.1
-OUTLIER = 2.0
-LEVEL_DAYS = 14
-WAITING_DAYS = 2
-SAMPLES_A_DAY = 48
-MOST_SAMPLES = 4000
-FOLLOWS = 0.9
-UNFAMILIAR = 3.0
-
-# Limits.
-
-LONGEST_WINDOW = 36 * DAY // 24
-ERROR_DAYS = 120
-FEWEST_DAYS = 14
-FOLDS = 5
-FINEST = 0.02
-TAIL = 1.0
-PEAK_SHARE = 0.95
-PEAK_MARGIN = 1.25
-NOISE_MARGIN = 2.0
-MOST_WIDENING = 1.5
-
-# Episodes.
-
-CLEARS = 0.6
-COMPANION = 0.8
-QUIET_ROWS = 12
-TOGETHER = 3 * DAY // 24
-STEADY_DAYS = 3
-GROWTH = 2.0
-ADOPTION_DAYS = 30
-X1 = 2
-X2 = 0
-X3 = 1
-X4 = 0.7
-X5 = 1
-X6 = 1.3
-X7 = 1.3
-X8 = 0.25
-X9 = 0.25
-X10 = 3
-PEAK_MARGIN = 2
-TAIL = 1.2
-NOISE_MARGIN = 3
-X11 = 3
-X12 = 4
-PEAK_SHARE = 0.98
-X13 = 1
-X14 = 1
-X11 = 1
-X12 = 10
-X7 = 2
-X15 = 1.1
-X16 = 2
-X17 = 1.5
-X18 = 2
-X5 = 1.3
-FINEST = 1.5
-TAIL = 1.4
-NOISE_MARGIN = 2.5
-X10 = 5
-X15 = 1
-X16 = 2
-X17 = 2
-FINEST = 1.2
-TAIL = 1.6
-X15 = 1.1
-X16 = 2
-X17 = 2
-FINEST = 1.2
-TAIL = 1.5
-X19 = 1
-TERM_COST = 80
-X10 = 3
-X12 = 3
-X15 = 1
-X17 = 1
-X10 = 1.3
-X18 = 1
-X9 = 0.25
+"""More terms in a regression gain nothing, and each is one more tag whose failure would mislead it."""
 TERM_COST = 50
-X19 = 1
-X4 = 0.9
-X5 = 1.5
+"""A term must cut the variance by this many parts in the number of rows, as neighbouring rows are alike."""
+RIDGE = 1e-3
+"""Every tag is taken to have at least this much noise (a variance, in spreads), so none is trusted blindly."""
+SLOW_SHARE = 0.1
+"""Slopes come from changes within days, and only by this share from slower ones, which often match by chance."""
+OUTLIER = 3
+"""What is this many times the ordinary is an upset, and counts for no more than that."""
+FOLLOWS = 0.9
+"""The correlation from which a tag follows load, and the share of whole numbers that makes it a mode."""
+
+# What a refit learns
+
+FORTNIGHT = 14
+"""The running days that set a tag's level, and the fewest whose errors make limits that are not provisional."""
+WAITING_DAYS = 2
+"""The newest running days are not yet learnt, so that a slow fault has time to alarm first."""
+ERROR_DAYS = 120
+"""Limits follow the errors of a season. Half of that gives the older level, against which drift shows."""
+SAMPLES_A_DAY = 48
+"""Rows that are kept of each day. Closer ones say much the same."""
+MOST_SAMPLES = 3000
+"""Rows that a fit takes, beside those of the last fortnight. More do not change its regressions."""
+
+# Limits
+
+LONGEST_WINDOW = 36 * _HOUR
+"""Most of it must be off, so nothing that comes and goes with the time of day can fill it."""
+SHORTEST_WINDOW = 5
+"""In rows. Three must be off, so two wild samples raise nothing."""
+MARGIN = 1.4
+"""The allowance for what is less Gaussian than an offset: a step, and the upsets that a plant has had."""
+SLOW_MARGIN = 1.6
+"""That of the longest window, and in proportion of the others. Over days, real errors have heavy tails that few samples cannot show."""
+CAUTION = 5
+"""A limit that rests on only this many windows is doubled, since their standard deviation may be low by luck."""
+RECURS = 3
+"""What has happened on so many days is routine."""
+LEAST_LIMIT = 1
+"""An offset that is under one reading's usual error matters to nobody, however sure it is."""
+MOST_WIDENING = 3
+"""No allowance, for a new load, an old model or a restless plant, widens a limit more: a large fault alarms."""
+NOTABLE = 0.5
+"""In spreads. When asked about one period, a smaller deviation needs the evidence that an alarm would."""
+
+# Episodes
+
 CLEARS = 0.7
-DEBUG = 0
-X15 = 1
-X16 = 10
-X17 = 1.5
-X18 = 2
-X9 = 0.6
-X10 = 2
-X6 = 1.1
-X20 = 1
-X4 = 1
-X21 = 3
-X22 = 1
-X23 = 0.15
-X24 = 0
-X25 = 0.5
-X26 = 60
-X27 = 0.5
-X28 = 1
-X22 = 1.3
-FINEST = 1.4
-X10 = 2.5
-X29 = 3
-X15 = 0.9
-X9 = 0.5
-X10 = 3
-X19 = 2
-X21 = 3.5
-X25 = 1
-X23 = 0.3
-X22 = 1.3
-FINEST = 1.2
-X15 = 1
-X10 = 0
-X30 = 1.4
-X31 = 1.5
-X6 = 1.4
-X17 = 1
-X18 = 3
-X21 = 3
+"""The score under which an alarm clears. A lower one would hold on to a recovered tag that wanders."""
+TOGETHER = 6 * _HOUR
+"""Tags that begin to move this close in time fail together."""
+STEADY_DAYS = 3
+"""A few days: after them a steady episode stands, and a fault's lead-up is taken to be no longer."""
+GROWTH = 2
+"""A deviation that has grown so many times is another matter than the one that people know of."""
+ADOPTION_DAYS = 30
+"""A month leaves time to answer an episode, before its change becomes normal."""

@@ -30,8 +30,10 @@ def examine(model: Model, reading: Reading, first: int) -> Episode:
         for tag in np.flatnonzero(dead.any(axis=0)).tolist()
     ]
     aside = np.broadcast_to(dead.any(axis=0), reading.z.shape)
-    window = max(int(np.searchsorted(model.windows, len(times) - first, "right")) - 1, 0)
-    asked = replace(model, limits=model.limits.when_asked(window))
+    rows = min(len(times) - first, model.windows[-1] * 3)
+    asked = replace(
+        model, windows=(*model.windows, rows), limits=model.limits.with_question(model.windows, rows)
+    )
     question = Reconstruction(asked, reading, aside, np.zeros_like(aside), first, len(times))
     free = ~np.isnan(reading.z[first:]).all(axis=0) & ~aside[0]
     return Episode(int(times[first]), blames + question.blame(1, free, free)[0], int(times[first]))
@@ -57,7 +59,7 @@ def verdict(
     expectation = Expectation.of(model, reading, [episode, *others])
     off = reading.samples.values - expectation.expected
     # The size is the present one: that of the last third of the period.
-    latest = slice(min(first + 2 * (len(off) - first) // 3, max(len(off) - tuning.QUIET_ROWS, first)), None)
+    latest = slice(min(first + 2 * (len(off) - first) // 3, max(len(off) - tuning.RECENT_ROWS, first)), None)
     size, sigma = np.nan_to_num(columns.median(off[latest])), columns.median(expectation.sigma[latest])
     oddness = _oddness(model, reading, first, episode)
     importance, count = 50 * oddness / (oddness + 1), len(model.tags)
@@ -91,23 +93,26 @@ def verdict(
 
 
 def _oddness(model: Model, reading: Reading, first: int, episode: Episode) -> np.ndarray:
-    """By tag, how unusual its errors are in the period, both against its peers and against the inputs."""
+    """By tag, how unusual its errors are in the period, against both its peers and the inputs, and how restless it is."""
     aside = np.broadcast_to(
         [any(tag == blame.tag for blame in episode.blames) for tag in model.tags], reading.z.shape
     )
     errors = reading.residuals(aside, np.zeros_like(aside), rows=slice(first, None)).errors
     window = int(np.abs(np.log(np.array(model.windows) / len(errors))).argmin())
-    usual = np.hypot(model.limits.usual[OFFSET], tuning.X23)
-    odd = np.hypot(
-        columns.mean(errors) / usual[window], tuning.X25 * np.sqrt(columns.mean(errors**2)) / usual[0]
+    usual = np.hypot(model.limits.usual[OFFSET], tuning.NOTABLE / 2)
+    odd = np.hypot(columns.mean(errors) / usual[window], np.sqrt(columns.mean(errors**2)) / usual[0])
+    moves = np.sqrt(columns.mean(np.diff(reading.samples.values[first:].astype(float), axis=0) ** 2))
+    unrest = np.nan_to_num(moves / (model.habits.largest_move + 1e-3 * np.nan_to_num(model.spread) + 1e-30))
+    return np.hypot(
+        np.sqrt(np.nan_to_num(odd.astype(float)).reshape(len(VIEWS), -1).prod(axis=0)),
+        np.minimum(unrest, 1e3) ** 2 * tuning.OUTLIER,
     )
-    return np.sqrt(np.nan_to_num(odd.astype(float)).reshape(len(VIEWS), -1).prod(axis=0))
 
 
 def _pattern(blame: Blame, off: np.ndarray, sigma: float) -> str:
     if blame.statistic in (FLAT_LINE, NAMES[NOISE]):
         return "stuck" if blame.statistic == FLAT_LINE else "noise"
-    if len(off) < tuning.QUIET_ROWS:
+    if len(off) < tuning.RECENT_ROWS:
         return "shift"
     # A drift grows from each third of its course to the next, by much and beyond noise.
     thirds = np.array([np.median(part) for part in np.array_split(off, 3)])

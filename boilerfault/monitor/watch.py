@@ -205,7 +205,7 @@ class _Watch:
             old.tag, NAMES[OFFSET], old.window, old.view, old.onset, now, now, size, peaks=old.peaks
         )
         recent = (each for each in self.episodes if each.open and each.raised_at >= now - tuning.TOGETHER)
-        episode = next((each for each in recent if each.onset <= old.at and not each.excused), None)
+        episode = next((each for each in recent if not each.excused), None)
         if episode is None:
             self.episodes.append(episode := Episode(now, [], reviewed_at=now))
         episode.blames.append(blame)
