@@ -11,9 +11,8 @@ import click
 import pandas as pd
 
 from boilerfault import Monitor
-from boilerfault.detection.episodes import find_episodes
 from boilerfault.isolation.library import Case, load_signatures, match
-from boilerfault.jobs.explanation import END_ROWS
+from boilerfault.monitor.verdict import END_ROWS
 from boilerfault.simulator.boiler import simulate
 from boilerfault.simulator.faults import ALARMING_KINDS, KINDS, random_faults
 
@@ -39,12 +38,10 @@ def episodes(seed: int, tags: int) -> Iterator[Case]:
         end = onset + (fault.end - fault.onset)
         unit = simulate(start, NORMAL_DAYS + 10, seed, tags, STEP, [replace(fault, onset=onset, end=end)], [])
         frame = unit.frame[normal_until : end - pd.Timedelta(hours=1)]
-        found = find_episodes(monitor.score(frame), STEP)
-        found = found[found.last_alarm_at > onset]
-        if len(found):
-            longest = found.loc[(found.last_alarm_at - found.started_at).idxmax()]
-            opened = longest.started_at
-            period = frame[opened : longest.last_alarm_at]
+        alarm = monitor.score(frame).alarm[onset:]
+        if alarm.any():
+            opened, last = alarm.index[alarm][[0, -1]]
+            period = frame[opened:last]
             if len(period) > 2 * END_ROWS:
                 period = pd.concat([period.head(END_ROWS), period.tail(END_ROWS)])
             verdict = monitor.isolate(period, before=frame[opened - DAY : opened])

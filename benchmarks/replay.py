@@ -77,12 +77,11 @@ def raised_by(fault: TrueFault, found: pd.DataFrame) -> pd.DataFrame:
     return found[(found.started_at >= fault.first_sign) & (found.started_at < fault.end)]
 
 
-def outcome(fault: TrueFault, own: pd.DataFrame, advice: str) -> Record:
+def outcome(fault: TrueFault, own: pd.DataFrame) -> Record:
     """A fault is caught only by an episode that blames one of its tags; the longest gives the top tag."""
     tags = {*fault.tags, *fault.precursor_tags}
     record = {"kind": fault.kind, "onset": fault.onset, "tags": fault.tags, "episodes": len(own)}
     record |= {"caught": any(tags & set(blamed) for blamed in own.blamed)}
-    record |= {"advised": any(tag in advice for tag in tags)}
     if own.empty:
         return record
     longest = own.loc[(own.last_alarm_at - own.started_at).idxmax()]
@@ -110,9 +109,7 @@ def long_run(seed: int, days: int) -> dict[str, list[Record]]:
             began = time.process_time()
             model = refit(site, unit, night)
             took = {"seconds": time.process_time() - began}
-            nights.append(
-                {"seed": seed, "night": night, "status": model.status, "advice": model.advice} | took
-            )
+            nights.append({"seed": seed, "night": night, "status": model.status} | took)
             watch(site, unit, night, night + DAY)
         found = episodes_of(site)
 
@@ -120,8 +117,7 @@ def long_run(seed: int, days: int) -> dict[str, list[Record]]:
     for fault in boiler.faults:
         own = raised_by(fault, found)
         false = false.drop(own.index)
-        advice = (each["advice"] or "" for each in nights if fault.first_sign < each["night"] <= fault.end)
-        outcomes.append({"seed": seed} | outcome(fault, own, " ".join(advice)))
+        outcomes.append({"seed": seed} | outcome(fault, own))
     false = false.assign(seed=seed, hours=(false.last_alarm_at - false.started_at) / HOUR)
     columns = ["seed", "started_at", "hours", "peak_score", "blamed"]
     return {"faults": outcomes, "false": false[columns].to_dict("records"), "nights": nights}
@@ -150,7 +146,7 @@ def short_run(seed: int) -> dict[str, list[Record]]:
         for night in pd.date_range(start + DAY, drift.end, inclusive="left"):
             refit(site, unit, night)
             watch(site, unit, night, night + DAY)
-            own = raised_by(drift, episodes_of(site))
+            own = raised_by(drift, found := episodes_of(site))
             naming = [each.raised_at for each in own.itertuples() if drift.tags[0] in each.blamed]
             if naming:
                 break
@@ -162,6 +158,7 @@ def short_run(seed: int) -> dict[str, list[Record]]:
                 "raised": len(early) > 0,
                 "both_tags": set(leak.tags) <= set(blamed),
                 "blamed": blamed,
+                "hours": (raised_by(leak, found).raised_at.min() - leak.onset) / HOUR,
             }
         ],
         "drifts": [
@@ -190,7 +187,6 @@ def scorecard(tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, str, str]]
         yield "Time in false episodes", f"{false.hours.sum() / 24 / len(nights):.2%}", ""
         yield "Faults caught", share(outcomes.caught), "≥ 95%"
         yield "... missed", counts(missed.kind), ""
-        yield "... missed, but named by a refit's advice", f"{missed.advised.sum()} of {len(missed)}", ""
         yield "Top tag right", share(raised.top_tag_right.astype(bool)), "≥ 90%"
         yield "One episode for the fault", share(raised.episodes == 1), ""
         yield "Hours of alarm after repair: median, worst", f"{closing.median():.1f}, {closing.max():.1f}", ""
@@ -201,6 +197,11 @@ def scorecard(tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, str, str]]
         leaks, sigmas = tables["leaks"], tables["drifts"].sigmas
         yield "Tube leak raised within an hour", share(leaks.raised), "all"
         yield "... with both of its tags", share(leaks.both_tags), "all"
+        yield (
+            "... raised after: median, worst",
+            f"{leaks.hours.median():.1f} h, {leaks.hours.max():.1f} h",
+            "",
+        )
         yield "Drift of 0.1 σ a day named before 3 σ", share(sigmas.notna()), "all"
         yield "... at: median, worst", f"{sigmas.median():.2f} σ, {sigmas.max():.2f} σ", ""
 

@@ -31,6 +31,7 @@ class Case:
     normal: pd.DataFrame
     period: pd.DataFrame
     faulty: frozenset[str]
+    before: pd.DataFrame | None = None
 
 
 def read(data: Path, name: str) -> pd.DataFrame:

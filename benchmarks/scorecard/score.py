@@ -21,6 +21,7 @@ from benchmarks.scorecard.datasets import Case
 Figures = dict[str, float]
 
 TEP_FAULT_ROW = 160
+FEEDWATER = "1FWS-FWFLW-A"
 TEP_CAUSES = {
     4: {"XMV10", "XMEAS9"},
     6: {"XMEAS1", "XMV3"},
@@ -107,7 +108,7 @@ def biased(
         period = later.iloc[start : start + 36].astype(float)
         chosen = list(rng.choice(spread.index[spread > 0], tags, replace=False))
         period[chosen] += rng.choice([-1, 1], tags) * sigmas * spread[chosen]
-        yield Case(normal, period, frozenset(chosen))
+        yield Case(normal, period, frozenset(chosen), later.iloc[max(start - 288, 0) : start])
 
 
 def plant_detection(
@@ -133,6 +134,21 @@ def plant_detection(
     }
 
 
+def smallest_leak(api: ModuleType, coal: pd.DataFrame) -> Figures:
+    """The feedwater excess, in % of flow, that alarms in half of a day's rows: the median of four days."""
+    smallest = []
+    for day in pd.date_range("2020-03-07", periods=4, tz=coal.index.tz):
+        monitor = api.Monitor().fit(coal[coal.index < day])
+        rows = coal[coal.index < day + pd.Timedelta("1D")].tail(432).astype(float)
+        today, healthy = rows.index >= day, ~monitor.score(rows).alarm
+        for percent in (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 50):
+            leaking = rows.assign(**{FEEDWATER: rows[FEEDWATER] * (1 + today * percent / 100)})
+            if (monitor.score(leaking).alarm & healthy)[today].mean() >= 0.5:
+                break
+        smallest.append(percent)
+    return {"coal feedwater excess seen, %": float(np.median(smallest))}
+
+
 def detection(api: ModuleType, data: Path, rng: np.random.Generator) -> Figures:
     coal = datasets.coal_unit(data)
     nine = coal[datasets.NINE_TAGS]
@@ -140,6 +156,7 @@ def detection(api: ModuleType, data: Path, rng: np.random.Generator) -> Figures:
         **tep_detection(api, data),
         **skab_detection(api, data),
         **refinery_detection(api, data),
+        **smallest_leak(api, coal),
         **plant_detection(api, "coal 99 tags", coal.iloc[:1200], coal.iloc[1200:], rng),
         **plant_detection(api, "coal 9 tags", nine.iloc[:1200], nine.iloc[1200:], rng),
     }
@@ -149,9 +166,11 @@ def plant_isolation(
     api: ModuleType, name: str, normal: pd.DataFrame, later: pd.DataFrame, rng: np.random.Generator
 ) -> Figures:
     isolate = api.Monitor().fit(normal).isolate
-    top = [isolate(c.period).importance.idxmax() in c.faulty for c in biased(normal, later, rng, 1, 1)]
-    exact = [named(isolate(c.period)) == c.faulty for c in biased(normal, later, rng, 2, 2)]
-    blamed = [bool(named(isolate(c.period))) for c in biased(normal, later, rng, 0, 0)]
+    top = [
+        isolate(c.period, c.before).importance.idxmax() in c.faulty for c in biased(normal, later, rng, 1, 1)
+    ]
+    exact = [named(isolate(c.period, c.before)) == c.faulty for c in biased(normal, later, rng, 2, 2)]
+    blamed = [bool(named(isolate(c.period, c.before))) for c in biased(normal, later, rng, 0, 0)]
     return {
         f"{name} 1 sigma top tag": np.mean(top),
         f"{name} two tags exact set": np.mean(exact),

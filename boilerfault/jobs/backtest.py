@@ -60,8 +60,8 @@ def headline(tests: Sequence[Backtest]) -> str:
         return "Nothing could be judged."
     count = sum(len(test.found) for test in tests)
     return (
-        f"{count * MONTH / judged:.1f} alerts a month, and abnormal {100 * abnormal / judged:.0f} % of the time "
-        f"({count} in {judged / DAY:,.0f} running days)."
+        f"{count * MONTH / judged:.1f} alerts a month, and abnormal {100 * abnormal / judged:.0f} % "
+        f"of the time ({count} in {judged / DAY:,.0f} running days)."
     )
 
 

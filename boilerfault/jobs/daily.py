@@ -28,9 +28,8 @@ def summarise(
         return pd.DataFrame()
     runs, tags = (day.state == "running").to_numpy(), day.frame.columns
     ages = rows.read(day.frame.index[0].value, day.frame.index[-1].value + 1).ages
-    habits = model and model.habits.of_tags(
-        [model.tags.index(tag) if tag in model.tags else -1 for tag in tags]
-    )
+    places = [model.tags.index(tag) if model and tag in model.tags else -1 for tag in tags]
+    habits = model.habits.of_tags(places) if model else None
     expected = [np.zeros((0, len(tags)))]
     for own, watched in spells:
         # Both means cover the same rows, so that their difference is the day's residual.

@@ -32,7 +32,7 @@ class Day:
 
 @one_blas_thread()
 def detect(site: Site, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> None:
-    """A day is watched from its beginning, where the journal has the episodes, and as far as it was scored."""
+    """A day is watched from its beginning, as the journal has it, and as far as it was scored."""
     with site.results.job("detect", unit.name, start, end) as job:
         state.settings_of(site, unit)  # It refuses a unit that is too large before anything is read.
         with job.read() as connection:

@@ -81,7 +81,7 @@ class Explanation:
 
 
 def explain(site: Site, unit: Unit, row: Row[Any]) -> Explanation | None:
-    """By the monitor in force at its latest alarm, so that its size is the present one. None if it cannot be."""
+    """By the monitor in force at its latest alarm, so that its size is the present one; else None."""
     episode = Episode.from_state(row.course)
     with site.results.read() as connection:
         record = models.monitor_at(connection, unit.name, row.last_alarm_at)

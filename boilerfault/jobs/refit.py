@@ -59,7 +59,7 @@ def refit(
         night = Refit(settings, at.value, lessons, known, entries, read)
         migrating = force and stored is not None and stored.format_version < FORMAT_VERSION
         try:
-            if stored and migrating:
+            if stored and stored.window_start and stored.window_end and migrating:
                 fitted = night.fit_all(stored.window_start.value, (stored.window_end + unit.step).value)
             elif since is not None:
                 fitted = night.fit_all(since.value, at.value)
@@ -67,7 +67,11 @@ def refit(
                 fitted = night.fit((span[0] if span else at).value, force)
             model, payload = _record(unit, at, fitted), Monitor.of(fitted).to_bytes()
         except InputError as error:
-            outdated = entries.baseline and current and current.window_start.value < entries.baseline[0]
+            outdated = (
+                entries.baseline
+                and current
+                and pd.Timestamp(current.window_start).value < entries.baseline[0]
+            )
             model, payload = (
                 Model(
                     unit.name, "monitor", at, "not fitted", str(error), advice=OUTDATED if outdated else None

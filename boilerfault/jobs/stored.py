@@ -18,7 +18,7 @@ Loaded = TypeVar("Loaded")
 
 
 class UnusableModelError(DamagedModelError):
-    """A stored model that is damaged, pruned, or of other settings or format. `run` and `watch` fit it again."""
+    """A model that is damaged, pruned, or of other settings or format. `run` and `watch` fit it again."""
 
     def __init__(self, model: Model, fate: str) -> None:
         super().__init__(
@@ -60,6 +60,11 @@ def load_monitor(connection: Connection, unit: Unit, model: Model) -> Fitted:
 def duties(connection: Connection, unit: Unit, start: pd.Timestamp, end: pd.Timestamp) -> list[Duty]:
     """[start, end) cut by the monitor in force, so that each time is judged by the model of that time."""
     return [
-        Duty(each.start, each.end, each.model, each.model and load_monitor(connection, unit, each.model))
+        Duty(
+            each.start,
+            each.end,
+            each.model,
+            load_monitor(connection, unit, each.model) if each.model else None,
+        )
         for each in models.tenures(connection, unit.name, start, end)
     ]

@@ -34,42 +34,47 @@ class Reconstruction:
     end: int
 
     def blame(self, limit: float, free: np.ndarray, raising: np.ndarray) -> tuple[list[Blame], np.ndarray]:
-        """Of the `free` tags, those to blame for `raising` tags' scores over `limit`; and the scores left."""
-        model, blamed = self.model, list[int]()
-        free = free.copy()
+        """The `free` tags to blame for `raising` tags' scores over `limit`; and the scores left."""
+        blamed, scores = self._greedily(limit, free, raising, free)
+        if len(blamed) > 2:
+            # Two tags that fail together can outvote a third, and then the rest. Try the other side.
+            untried = free & ~np.isin(np.arange(len(free)), blamed)
+            others, left = self._greedily(limit, free, raising, untried)
+            if 0 < len(others) < len(blamed) and np.delete(left * (free & raising), others).max() <= limit:
+                blamed, scores = others, left
+        # A tag that looks normal without the others was only their witness.
+        return [self._blame(tag, blamed) for tag in blamed if scores[tag] > tuning.CLEARS * limit], scores
+
+    def _greedily(
+        self, limit: float, free: np.ndarray, raising: np.ndarray, eligible: np.ndarray
+    ) -> tuple[list[int], np.ndarray]:
+        model, blamed, free = self.model, list[int](), free.copy()
         while True:
             ratios, reliance = self._ratios(blamed)
-            scores = model.by_tag(ratios.max(axis=(0, 1))) * free
+            by_regression = ratios.max(axis=(0, 1))
+            scores = model.by_tag(by_regression)
+            # An input is blamed only for misleading several other tags, and never for merely moving.
+            misled = model.by_tag((reliance > 0).T & (by_regression > tuning.CLEARS * limit))[
+                :, free & raising
+            ]
+            open_to_blame = free & eligible & (raising | ((misled.sum(axis=1) > 1) & (scores > limit)))
+            order = np.argsort(-scores * open_to_blame)[:_CANDIDATES].tolist()
+            suspects = [tag for tag in order if open_to_blame[tag] and scores[tag] > tuning.CLEARS * limit]
             # Once the unit is known to be abnormal, less is needed to name a further tag.
             needed = limit * ((1 + tuning.CLEARS) / 2 if blamed else 1)
-            if (scores * raising).max() <= needed:
-                break
+            if not suspects or (scores * (free & raising)).max() <= needed:
+                return blamed, scores
             worst = ratios * np.tile(free & raising, len(VIEWS))
             statistic, window, _ = np.unravel_index(worst.argmax(), worst.shape)
-            # An input is blamed only for misleading several other tags, and never for merely moving.
-            misled = model.by_tag((reliance > 0).T * (ratios.max(axis=(0, 1)) > tuning.CLEARS * limit)) @ (
-                free & raising
-            ).astype(int)
-            scores *= raising | ((misled > 1) & (scores > limit))
-            order = np.argsort(-scores)[:_CANDIDATES]
-            suspects = [int(tag) for tag in order if scores[tag] > tuning.CLEARS * limit]
-            if len(suspects) > 1:
-                shown = ratios[statistic, window]
-                suspects.sort(
-                    key=lambda tag: self._unexplained(
-                        [*blamed, tag], free, shown, reliance, statistic, window
-                    )
-                )
-            blamed.append(suspects[0])
-            free[suspects[0]] = False
-        # A tag that looks normal without the others was only their witness.
-        scores = model.by_tag(ratios.max(axis=(0, 1)))
-        return [self._blame(tag, blamed) for tag in blamed if scores[tag] > tuning.CLEARS * limit], scores
+            given = free, ratios[statistic, window], reliance, statistic, window
+            costs = [self._unexplained([*blamed, tag], *given) for tag in suspects] if suspects[1:] else [0]
+            blamed.append(suspects[int(np.argmin(costs))])
+            free[blamed[-1]] = False
 
     def _ratios(
         self, without: list[int], which: np.ndarray | None = None, window: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """[statistic, window, regression]: the ratio of the last row or of a quarter of them; and the predictors."""
+        """[statistic, window, regression]: the last ratio, or what a quarter reach; and the predictors."""
         found, _, reliance = self._measure(without, which, window)
         limits = self.model.limits if window is None else self.model.limits.only(window)
         ratios = limits.ratios(found, slice(None) if which is None else which)
@@ -82,6 +87,10 @@ class Reconstruction:
         which = tag + len(self.model.tags) * np.array(VIEWS)
         found, errors, _ = self._measure(without, which, None)
         ratios = self.model.limits.ratios(found, which)
+        # Noise gives short windows offsets too, so it is weighed against the offsets of longer ones.
+        longer = np.array(self.model.windows) >= tuning.RECENT_ROWS
+        if ratios[NOISE].max() > ratios[OFFSET, longer].max(initial=1):
+            ratios[:NOISE] = 0
         statistic, window, row, view = np.unravel_index(ratios.argmax(), ratios.shape)
         own = found[:, window, row, view]
         level = own[OFFSET] - own[STEP] if statistic == STEP else 0
@@ -90,7 +99,8 @@ class Reconstruction:
             level = self.model.limits.usual[NOISE, window, which[view]]
             size, series = size - level, np.abs(np.diff(series, prepend=np.nan)) - level
         series = series[: len(series) - ratios.shape[2] + row + 1]
-        onset = self.end - len(errors) + onset_of(series, size)
+        limit = self.model.limits.limit[OFFSET, :, which[view]].min() if statistic == OFFSET else abs(size)
+        onset = self.end - len(errors) + _onset(series, size, limit)
         times, spread = self.reading.times, float(self.model.spread[tag])
         fired = NAMES[statistic], self.model.windows[window], int(view)
         moments = int(times[onset]), int(times[self.first]), int(times[self.end - 1])
@@ -127,7 +137,10 @@ class Reconstruction:
         return float(np.log1p((2 * ratios) ** 2).sum())
 
 
-def onset_of(series: np.ndarray, size: float) -> int:
-    """The row from which `series` has stayed, on the whole, over a third of the way to `size`."""
-    progress = np.nan_to_num(np.clip(series / (size or 1), -1, 1))
-    return len(series) - 1 - int(np.cumsum(progress[::-1] - 1 / 3).argmax())
+def _onset(series: np.ndarray, size: float, limit: float) -> int:
+    """The row from which `series` has on the whole been off: by a third of `size`, or half of its `limit`."""
+    progress = np.nan_to_num(series / (size or 1))
+    enough = np.fmin(1 / 3, limit / 2 / abs(size or 1))
+    return (
+        len(series) - 1 - int(np.cumsum(np.clip(progress[::-1], -3 * enough, 3 * enough) - enough).argmax())
+    )

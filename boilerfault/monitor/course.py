@@ -10,7 +10,7 @@ from boilerfault.monitor.episodes import Blame, Episode
 from boilerfault.monitor.expected import VIEWS
 from boilerfault.monitor.model import Model
 from boilerfault.monitor.reading import Reading
-from boilerfault.monitor.statistics import ALL_NAMES, FLAT_LINE, NAMES, NOISE, OFFSET, STEP
+from boilerfault.monitor.statistics import ALL_NAMES, NAMES, NOISE, OFFSET, STEP
 from boilerfault.signals.columns import last_where
 
 FLAT_SCORE = 3.0
@@ -46,7 +46,9 @@ class Course:
         offsets = np.nan_to_num(measured[OFFSET][:, :, which] * spread)
         limits = model.limits.limit[:, :, None, which] * spread
         own, flat = np.zeros((len(ALL_NAMES), len(times)), np.float32), reading.flat[first:, tag]
-        own[OFFSET] = (ratios[OFFSET][:, :, which] * ~_gone(offsets, limits[OFFSET])).max(axis=(0, 2))
+        own[OFFSET] = (ratios[OFFSET][:, :, which] * ~_gone(offsets, limits[OFFSET])[..., [blame.view]]).max(
+            axis=(0, 2)
+        )
         noise = ratios[NOISE][:, :, which]
         own[NOISE] = (
             noise.max(axis=0) * (noise[_place_of(model, tuning.RECENT_ROWS)] > tuning.CLEARS / 2)
@@ -71,6 +73,12 @@ class Course:
     @property
     def shown(self) -> np.ndarray:
         return np.minimum(self.scores, tuning.CLEARS) if self.episode.excused else self.scores
+
+    @property
+    def fleeting(self) -> bool:
+        """Whether it was named beside a stronger tag, and then never came to a short window of alarms."""
+        enough = tuning.SHORTEST_WINDOW * np.log(1 / tuning.CLEARS)
+        return bool(self.blame.evidence < enough <= self.episode.ranked[0].evidence)
 
     def note(self, times: np.ndarray) -> None:
         """Take the first rows ahead, at `times`, into the blame."""
@@ -109,7 +117,7 @@ def _gone(offsets: np.ndarray, limits: np.ndarray) -> np.ndarray:
     for shorter in range(len(offsets) - 1):
         longer = offsets[shorter + 1 :]
         fall = (longer - offsets[shorter]) * np.sign(longer)
-        gone[shorter + 1 :] |= (fall > np.abs(longer) / 2) & (fall > tuning.CLEARS * limits[shorter])
+        gone[shorter + 1 :] |= (fall > np.abs(longer) / 2) & (fall > limits[shorter] / 2)
     return gone
 
 

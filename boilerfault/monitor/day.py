@@ -1,4 +1,4 @@
-"""One day of a unit, as a pure function. The jobs call it between a read and a write; a backtest, in a loop."""
+"""One day of a unit, as a pure function. The jobs and the backtest share it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Rows:
         return Samples.of(self.times, values, self.step)
 
     def warmed(self, start: int, end: int, tags: Sequence[str]) -> tuple[Samples, int]:
-        """The rows up to `end`, from a warm-up before the day of `start`; and the place of `start` in them."""
+        """The rows up to `end`, from a warm-up before the day of `start`; and the place of `start`."""
         rows = self.between(start // tuning.DAY * tuning.DAY - warm_up(self.step), end)
         return rows.samples(tags), int(rows.times.searchsorted(start))
 

@@ -119,7 +119,8 @@ class Episode:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         state = deepcopy(state)
-        return cls(**state | {"blames": [Blame(**blame) for blame in state["blames"]]})
+        state["blames"] = [Blame(**blame) for blame in state["blames"]]
+        return cls(**state)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -181,7 +181,7 @@ class Monitor:
             return None if given is None else (given,) if isinstance(given, str) else tuple(given)
 
         tags = tuple(as_frame(normal).columns)
-        chosen = (
+        chosen: Any = (
             self.method,
             names(self.load_tags) or (),
             names(self.inputs),

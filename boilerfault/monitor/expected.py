@@ -34,6 +34,7 @@ class Scaling:
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
+        values = values.astype(float)
         lowest, middle, highest = columns.quantiles(values, 0, 0.5, 1)
         spread = np.sqrt(columns.mean((values - columns.mean(values)) ** 2)) * (highest > lowest)
         spread = np.where(
@@ -41,7 +42,8 @@ class Scaling:
         )
         if np.isnan(spread).all():
             raise InputError("No tag varies in the normal window. Choose one in which the unit was running.")
-        return cls(middle, spread, (lowest - middle) / spread, (highest - middle) / spread)
+        fitted = middle, spread, (lowest - middle) / spread, (highest - middle) / spread
+        return cls(*(each.astype(np.float32) for each in fitted))
 
     def scaled(self, cells: np.ndarray) -> np.ndarray:
         bound = _BOUND * self.spread
@@ -135,7 +137,9 @@ class Regressions:
         """
         slow, quick = ((each.reshape(len(VIEWS), -1)) for each in (wander**2, self.usual[3]))
         loss = (slow[INPUTS] / slow[PEERS] - 1) / np.maximum(quick[INPUTS] / quick[PEERS] - 1, 1)
-        return replace(self, slow_loss=np.append(np.fmax(loss, 1), np.ones_like(loss)).astype(np.float32))
+        # What the regression on inputs loses, such as the load itself, is taken to be slow throughout.
+        loss = np.append(loss, quick[INPUTS] / slow[INPUTS])
+        return replace(self, slow_loss=np.fmax(loss, 1).astype(np.float32))
 
     def predict(
         self, terms: np.ndarray, absent: np.ndarray, which: np.ndarray

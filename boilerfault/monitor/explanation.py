@@ -41,7 +41,7 @@ class Expectation:
             )
             return np.where(by_inputs, inputs, peers)
 
-        expected = scaling.middle + shown(residuals.predicted)
+        expected = scaling.middle.astype(float) + shown(residuals.predicted)
         limit = np.fmin.reduce(model.on(int(times[-1])).limits.limit[OFFSET])
         band = shown(limit * residuals.widening)
         if model.paper is not None:

@@ -48,13 +48,14 @@ class Training:
         )
 
     def believed(self, habits: Habits) -> Samples:
-        """The samples, with NaN for each cell that is barred, flat or wild."""
+        """The samples, with NaN for each cell that is barred, flat, wild or of a totaliser."""
         samples = self.samples
         out = (
             self.barred
             | habits.flat(samples.values, samples.ages)
             | habits.wild(samples.cells[:, :3]).any(axis=1)
         )
+        out |= habits.counting
         return Samples(samples.times, np.where(out[:, None], np.float32(np.nan), samples.cells))
 
     def regressions(self, settings: Settings, habits: Habits) -> Regressions:
@@ -154,5 +155,5 @@ def assemble(
         kept,
         paper,
         int(normal.times[-1]),
-        days < tuning.FORTNIGHT,
+        bool(days < tuning.FORTNIGHT),
     )

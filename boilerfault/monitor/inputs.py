@@ -51,7 +51,9 @@ class Inputs:
             follows = (np.abs(correlation) > tuning.FOLLOWS) & ~imposed
             if follows.sum(axis=1).max() >= max(3, len(load) / 8):
                 load[(follows * correlation**2).sum(axis=1).argmax()] = True
-        return cls(imposed, modes, load, counts >= len(values) / days / 2)
+        return cls(
+            imposed, modes, load, counts >= min(tuning.STEADY_DAYS / days, 1 / tuning.FORTNIGHT) * len(values)
+        )
 
     @property
     def driving(self) -> np.ndarray:
@@ -63,12 +65,13 @@ class Inputs:
         return np.where(told.max(axis=1) * tuning.MOST_WIDENING > 0.5, told.argmax(axis=1), -1)
 
     def novelty(self, values: np.ndarray, habits: Habits, spread: np.ndarray) -> np.ndarray:
-        """[row, tag]: the spreads by which an input is beyond its learnt range, and 1 in a state not learnt."""
+        """[row, tag]: the spreads by which an input is beyond its range; the most in a new state."""
         low, high = np.fmin(habits.low, habits.rests_at), habits.high
         beyond = np.fmax(np.maximum(low - values, values - high) / spread, 0) * self.driving
         for tag in np.flatnonzero(self.modes):
             states = values[:, tag]
             whole = np.isin(states, np.arange(_STATES))
             if self.known[:, tag].any():
-                beyond[:, tag] = whole & ~self.known[np.where(whole, states, 0).astype(int), tag]
+                new = whole & ~self.known[np.where(whole, states, 0).astype(int), tag]
+                beyond[:, tag] = tuning.MOST_WIDENING * new
         return beyond

@@ -140,14 +140,9 @@ class Refit:
         if len(errors) < tuning.FORTNIGHT:
             rows = self._training(self.read(days[-tuning.ERROR_DAYS // 2 :][0] * DAY, (days[-1] + 1) * DAY))
             rehearsed = held_out_errors(settings, habits, windows, training, rows)
-            self.new |= {
-                day: Lesson(lessons[day].samples, rehearsed[day])
-                for day in days
-                if day in rehearsed.keys() - errors
-            }
-            errors = {
-                day: errors.get(day, rehearsed.get(day)) for day in days if day in errors or day in rehearsed
-            }  # type: ignore[misc]
+            rehearsed = {day: rehearsed[day] for day in days if day in rehearsed and day not in errors}
+            self.new |= {day: Lesson(lessons[day].samples, found) for day, found in rehearsed.items()}
+            errors = dict(sorted((errors | rehearsed).items()))
         faulty = self._faulty_days(np.array(list(errors)) * DAY)[:, None, None, None]
         return assemble(
             settings, habits, windows, training, np.where(faulty, np.float32(np.nan), list(errors.values()))

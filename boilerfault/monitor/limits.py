@@ -45,8 +45,7 @@ class Limits:
         sigmas = _sigmas(settings.episodes_per_month / trials) * (1 + tuning.CAUTION / seen)
         # A tag that wanders has shown no more of itself in short windows than in the longest.
         sigmas[OFFSET] *= 1 + tuning.CAUTION * _wander(usual) / seen[OFFSET, -1]
-        slowness = np.minimum(lengths * settings.step / tuning.LONGEST_WINDOW, 1)
-        limit = sigmas * usual * (1 + (tuning.SLOW_MARGIN - 1) * slowness)
+        limit = sigmas * usual * np.where(longest, tuning.SLOW_MARGIN, 1)
 
         # Days of a lasting deviation say nothing of passing ones, so they do not widen the shorter windows.
         lasting = peak[:, OFFSET, -1] > np.maximum(limit[OFFSET, -1], least)
@@ -58,7 +57,7 @@ class Limits:
         heavy_tail = np.fmax(routine / usual / _sigmas(tuning.RECURS / seen), 1)
         limit *= np.where(longest, np.minimum(heavy_tail, tuning.MARGIN), heavy_tail)
         limit[STEP] *= np.where(longest, 1, tuning.MARGIN)
-        limit[NOISE] = np.maximum(tuning.OUTLIER * routine[NOISE], usual[NOISE] + least)
+        limit[NOISE] = np.maximum(tuning.NOISE_MARGIN * routine[NOISE], usual[NOISE] + least)
         # The inputs alone explain less, and the rest changes with the seasons. They judge offsets only.
         limit[OFFSET, longest[:, 0], by_inputs] *= tuning.SLOW_MARGIN
         limit[STEP, :, by_inputs] = limit[NOISE, :, by_inputs] = limit[NOISE, longest[:, 0]] = np.nan
@@ -84,9 +83,9 @@ class Limits:
         shares = np.array([np.interp(np.log(rows), np.log(windows), one) for one in np.eye(len(windows))])
         usual, limit = (np.einsum("w,swk->sk", shares, each)[:, None] for each in (self.usual, self.limit))
         peers = slice(limit.shape[2] // 2)
-        limit[OFFSET, :, peers] = np.minimum(limit, np.hypot(tuning.OUTLIER * usual, tuning.NOTABLE))[
-            OFFSET, :, peers
-        ]
+        if rows >= tuning.RECENT_ROWS:
+            plain = np.hypot(tuning.OUTLIER * usual, tuning.NOTABLE)
+            limit[OFFSET, :, peers] = np.minimum(limit, plain)[OFFSET, :, peers]
         return Limits(
             np.concatenate([self.usual, usual], axis=1), np.concatenate([self.limit, limit], axis=1)
         )
@@ -119,7 +118,10 @@ def _usual(typical: np.ndarray) -> np.ndarray:
 
 def _wander(usual: np.ndarray) -> np.ndarray:
     """By regression, the share of its error's variance that the longest window does not average away."""
-    return np.fmin(usual[OFFSET, -1] / usual[OFFSET, 0], 1) ** 2
+    variances = usual[OFFSET] ** 2
+    # White noise falls to a third from each window to the next, and what is left over is wander.
+    lasting = (3 * variances[-1] - variances[max(len(variances) - 2, 0)]) / 2
+    return np.fmin(np.maximum(lasting, 0) / variances[0], 1)
 
 
 def _for_lasting(worst: np.ndarray, allowed: int) -> float:
@@ -140,11 +142,11 @@ def _for_passing(worst: np.ndarray, allowed: int) -> np.ndarray:
     """
     near = np.sort(worst, axis=0)[-1 - 2 * allowed : -1]
     over = np.exp(columns.mean(np.log(near + 1e-9)))
-    return np.clip(np.nan_to_num(tuning.MARGIN * over) ** 2, 1, tuning.MOST_WIDENING)
+    return np.clip(np.nan_to_num(tuning.MARGIN * over), 1, tuning.MOST_WIDENING) ** 2
 
 
 def _for_creep(typical: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
-    """A slow drift widens its own limit as it goes. So a tag that has crept for a week answers to older days."""
+    """A slow drift widens its own limit as it goes. After a week of creep, older days set it."""
     older = _usual(typical[: max(len(typical) // 2, tuning.FORTNIGHT)])[OFFSET, -1]
     limit = np.maximum(sigmas * older, 1) * tuning.MARGIN
     return np.where(columns.median(typical[-tuning.FORTNIGHT // 2 :, OFFSET, -1]) > limit / 2, limit, np.inf)

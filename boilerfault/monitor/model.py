@@ -115,12 +115,10 @@ class Model:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        settings = Settings(
-            **{
-                key: tuple(each) if isinstance(each, list) else each
-                for key, each in state["settings"].items()
-            }
-        )
+        given: State = {
+            key: tuple(each) if isinstance(each, list) else each for key, each in state["settings"].items()
+        }
+        settings = Settings(**given)
         own = state["regressions"]
         parts = {
             "scaling": Scaling(**own["scaling"]),

@@ -56,11 +56,20 @@ class Reading:
         return self.flat & lived & (self.samples.values != self.habits.dead_at)
 
     @cached_property
+    def idle(self) -> np.ndarray:
+        """Where a set point or a stopped mill stays put. It would explain any fault too easily."""
+        values = self.samples.values
+        return (self.samples.ages > 0) & (self.habits.held | (values == self.habits.rests_at))
+
+    @cached_property
+    def echoing(self) -> np.ndarray:
+        """Where wild or dead readings are over, but are still among a tag's lags."""
+        wild = self.habits.wild(self.samples.cells[:, :3])
+        return wild[:, 1:].any(axis=1) & ~wild[:, 0]
+
+    @cached_property
     def terms(self) -> np.ndarray:
-        cells = self.samples.cells[:, :3]
-        # The echo of wild or dead readings would otherwise outlast them.
-        cells = np.where(self.habits.wild(cells) & ~self.habits.wild(cells[:, :1]), cells[:, :1], cells)
-        return self.regressions.scaling.terms(self.regressions.scaling.scaled(cells))
+        return self.regressions.scaling.terms(self.regressions.scaling.scaled(self.samples.cells[:, :3]))
 
     @cached_property
     def z(self) -> np.ndarray:
@@ -82,10 +91,10 @@ class Reading:
     def residuals(
         self, aside: np.ndarray, past: np.ndarray, which: np.ndarray | None = None, rows: slice = slice(None)
     ) -> Residuals:
-        """In `rows`, for `which` regressions. Cells `aside` predict nothing, and `past` ones have no error."""
+        """In `rows`, for `which` regressions. Cells `aside` predict nothing; `past` ones have no error."""
         which = np.arange(self.regressions.sources.size) if which is None else which
         z, targets = self.z[rows], which % len(self.settings.tags)
-        absent = aside[rows] | np.isnan(z)
+        absent = aside[rows] | np.isnan(z) | self.echoing[rows]
         predicted, widening, reliance = self.regressions.predict(self.terms[rows], absent, which)
         novelty = np.where(aside[rows], 0, self.novelty[rows]).max(axis=1, keepdims=True)
         # An input's own limits stay, or a failed load sensor would pass for a new load.

@@ -21,7 +21,7 @@ from boilerfault.monitor.watch import Watched
 
 @dataclass
 class Replay:
-    """`rows` begin at `since`. `entries` gives what is known at each refit, from its time, model and episodes.
+    """`rows` begin at `since`. `entries` gives what a refit knows, from its time, model and episodes.
 
     `explain` is called once for each episode, with the model and the other episodes of its last alarm's day.
     """

@@ -13,7 +13,8 @@ from boilerfault.monitor import tuning
 from boilerfault.signals.habits import ages
 from boilerfault.signals.matrix import as_frame, as_matrix
 
-_LARGEST = 1e30
+_LARGEST = 1e15
+"""Beyond any real reading, and small enough to square in single precision."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from boilerfault.compiled import kernel, subkernel
 from boilerfault.monitor import tuning
 
 Selected = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-"""By regression: its terms, padded with -1; their weights; their inverse Cholesky factor; the variance left."""
+"""By regression: its terms, padded with -1; their weights and inverse Cholesky factor; the variance left."""
 
 
 def select(covariance: np.ndarray, sources: np.ndarray, least_gain: float) -> Selected:

@@ -15,9 +15,9 @@ MOST_TERMS = 12
 TERM_COST = 50
 """A term must cut the variance by this many parts in the number of rows, as neighbouring rows are alike."""
 RIDGE = 1e-3
-"""Every tag is taken to have at least this much noise (a variance, in spreads), so none is trusted blindly."""
+"""Every tag is given at least this much noise (a variance, in spreads), so none is trusted blindly."""
 SLOW_SHARE = 0.1
-"""Slopes come from changes within days, and only by this share from slower ones, which often match by chance."""
+"""Slopes come from changes within days, and by this share from slower ones, which match by chance."""
 OUTLIER = 3
 """What is this many times the ordinary is an upset, and counts for no more than that."""
 FOLLOWS = 0.9
@@ -26,14 +26,14 @@ FOLLOWS = 0.9
 # What a refit learns
 
 FORTNIGHT = 14
-"""The running days that set a tag's level, and the fewest whose errors make limits that are not provisional."""
+"""The running days that set a tag's level, and the fewest whose limits are not provisional."""
 WAITING_DAYS = 2
 """The newest running days are not yet learnt, so that a slow fault has time to alarm first."""
 ERROR_DAYS = 120
 """Limits follow the errors of a season. Half of that gives the older level, against which drift shows."""
 SAMPLES_A_DAY = 48
 """Rows that are kept of each day. Closer ones say much the same."""
-MOST_SAMPLES = 3000
+MOST_SAMPLES = SAMPLES_A_DAY * ERROR_DAYS // 2
 """Rows that a fit takes, beside those of the last fortnight. More do not change its regressions."""
 
 # Limits
@@ -45,15 +45,17 @@ SHORTEST_WINDOW = 5
 MARGIN = 1.4
 """The allowance for what is less Gaussian than an offset: a step, and the upsets that a plant has had."""
 SLOW_MARGIN = 1.6
-"""That of the longest window, and in proportion of the others. Over days, real errors have heavy tails that few samples cannot show."""
+"""That of the longest window. Over days, real errors have heavy tails that few samples cannot show."""
 CAUTION = 5
-"""A limit that rests on only this many windows is doubled, since their standard deviation may be low by luck."""
+"""A limit that rests on only this many windows is doubled, since their scatter may be low by luck."""
 RECURS = 3
 """What has happened on so many days is routine."""
-LEAST_LIMIT = 1
-"""An offset that is under one reading's usual error matters to nobody, however sure it is."""
+LEAST_LIMIT = 1.1
+"""An offset that is hardly over one reading's usual error matters to nobody, however sure it is."""
+NOISE_MARGIN = 2.5
+"""Noise varies with how a unit is run, so it must be this many times its routine peak."""
 MOST_WIDENING = 3
-"""No allowance, for a new load, an old model or a restless plant, widens a limit more: a large fault alarms."""
+"""No allowance, for a new load, an old model or a restless plant, goes further: a large fault must alarm."""
 NOTABLE = 0.5
 """In spreads. When asked about one period, a smaller deviation needs the evidence that an alarm would."""
 

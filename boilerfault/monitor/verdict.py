@@ -35,7 +35,7 @@ def examine(model: Model, reading: Reading, first: int) -> Episode:
         model, windows=(*model.windows, rows), limits=model.limits.with_question(model.windows, rows)
     )
     question = Reconstruction(asked, reading, aside, np.zeros_like(aside), first, len(times))
-    free = ~np.isnan(reading.z[first:]).all(axis=0) & ~aside[0]
+    free = ~np.isnan(reading.z[first:]).all(axis=0) & ~aside[0] & ~reading.idle[-1]
     return Episode(int(times[first]), blames + question.blame(1, free, free)[0], int(times[first]))
 
 
@@ -93,7 +93,7 @@ def verdict(
 
 
 def _oddness(model: Model, reading: Reading, first: int, episode: Episode) -> np.ndarray:
-    """By tag, how unusual its errors are in the period, against both its peers and the inputs, and how restless it is."""
+    """By tag, how unusual its errors are against both its peers and the inputs, and how restless it is."""
     aside = np.broadcast_to(
         [any(tag == blame.tag for blame in episode.blames) for tag in model.tags], reading.z.shape
     )
@@ -114,6 +114,8 @@ def _pattern(blame: Blame, off: np.ndarray, sigma: float) -> str:
         return "stuck" if blame.statistic == FLAT_LINE else "noise"
     if len(off) < tuning.RECENT_ROWS:
         return "shift"
+    if abs(np.median(off)) < off.std() / 2 and np.abs(np.diff(off)).mean() > off.std() / 2:
+        return "noise"
     # A drift grows from each third of its course to the next, by much and beyond noise.
     thirds = np.array([np.median(part) for part in np.array_split(off, 3)])
     growth = np.diff(thirds) * np.sign(thirds[-1])

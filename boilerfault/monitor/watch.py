@@ -23,7 +23,7 @@ KEPT_SCORES = 72
 
 @dataclass(frozen=True)
 class Watched:
-    """By new row. `scores` and `fired` are by tag too, and `statistics` as `statistics.measure` gives them."""
+    """By new row. `scores` and `fired` are by tag too, and `statistics` as `measure` gives them."""
 
     score: np.ndarray
     alarm: np.ndarray
@@ -103,7 +103,9 @@ class _Watch:
         ratios = model.limits.ratios(self.measured)
         by_statistic = model.by_tag(ratios.max(axis=1))
         self.fired = by_statistic.argmax(axis=0)
-        self.scores = by_statistic.max(axis=0) * (~model.inputs.imposed & ~np.isnan(reading.z[row:]))
+        self.scores = by_statistic.max(axis=0) * ~(
+            model.inputs.imposed | np.isnan(reading.z[row:]) | reading.idle[row:]
+        )
         self.scale = np.ones(len(self.scores))
         if self.paper_scores is not None:
             # A paper's detector says when a row alarms, if the one before does too. Ours says on which tags.
@@ -162,7 +164,7 @@ class _Watch:
         if not (self.raising[ahead] & ~reading.newly_flat[row]).any():
             return
 
-        free, limit = ~np.isnan(reading.z[row]), 1 / self.scale[ahead]
+        free, limit = ~(np.isnan(reading.z[row]) | reading.idle[row]), 1 / self.scale[ahead]
         free[list(held)] = False
         question = Reconstruction(
             model, reading, *set_aside(self.times, model.tags, self.step, self.episodes), row, row + 1
@@ -192,6 +194,8 @@ class _Watch:
             course.blame.open = row not in (course.released, course.grown)
             if row == course.grown:
                 self._raise_again(course, now, float(max(course.offsets[:, ahead], key=abs)))
+            elif row == course.released and course.fleeting:
+                course.episode.blames.remove(course.blame)
         for episode in self.episodes:
             own = [course for course in self.courses if course.episode is episode and course.blame.open]
             if own and now >= episode.reviewed_at + tuning.DAY:

@@ -36,7 +36,7 @@ def get(connection: Connection, episode_id: str) -> Row[Any]:
 
 
 def reconcile(connection: Connection, unit: str, stored: list[Row[Any]], found: list[dict[str, Any]]) -> None:
-    """Replace `stored` by `found`. One that overlaps stored episodes of its tags takes the oldest one's id."""
+    """Replace `stored` by `found`. One that overlaps stored episodes of its tags takes the oldest id."""
     unclaimed, heirs = list(stored), dict[int, list[Row[Any]]]()
     for is_same in (_began_alike, _overlap, _began_with_other_tags):
         for place, episode in enumerate(found):

@@ -1,4 +1,4 @@
-"""How each instrument usually behaves, and the one rule for a flat line that the monitor and tag health share."""
+"""How each instrument usually behaves, and the rule for a flat line that the monitor and tag health share."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -40,6 +40,8 @@ class Habits:
     """The value at which it last went flat, if that was on the last day or outside its range; else NaN."""
     largest_move: np.ndarray
     """From one row to the next."""
+    falls: np.ndarray
+    """The share of its moves that are downwards."""
     present: np.ndarray
     """The share of rows in which it has a reading."""
 
@@ -47,7 +49,7 @@ class Habits:
     def of(
         cls, values: np.ndarray, previous: np.ndarray, age: np.ndarray, days: np.ndarray, rows_a_day: int
     ) -> Self:
-        """From some rows of each day, with the readings before them and their `ages`. `days` numbers the day of each."""
+        """From some rows of each day, with the readings before them, their `ages` and their `days`."""
         starts = columns.block_starts(days)
         # Days on which a tag hardly moves teach nothing of its holds, or a dead one would excuse itself.
         moving = columns.block_means(np.where(np.isnan(age), np.nan, age < rows_a_day / 8), starts)
@@ -74,7 +76,8 @@ class Habits:
         last = columns.last_where((free >= hold) & lately)[-1]
         dead_at = np.where(last >= 0, values[last, np.arange(len(low))], np.nan)
         move = columns.quantiles(np.abs(values - previous), 1 - RANGE_TAIL)[0]
-        return cls(low, high, hold, rests_at, dead_at, move, np.isfinite(age).mean(axis=0))
+        falls = ((values < previous).sum(axis=0) + 0.5) / ((np.abs(values - previous) > 0).sum(axis=0) + 1)
+        return cls(low, high, hold, rests_at, dead_at, move, falls, np.isfinite(age).mean(axis=0))
 
     def of_tags(self, places: list[int]) -> Self:
         """Those of some tags, by their places. At -1 is a tag of which nothing is known."""
@@ -84,6 +87,11 @@ class Habits:
     def held(self) -> np.ndarray:
         """Whether each tag mostly keeps its value, as a set point or a switch does."""
         return np.isinf(self.longest_hold)
+
+    @property
+    def counting(self) -> np.ndarray:
+        """Whether each tag only rises, as a totaliser does. Its value says nothing, though its rate would."""
+        return self.falls < 2 * RANGE_TAIL
 
     def flat(self, values: np.ndarray, age: np.ndarray) -> np.ndarray:
         """The readings that are not to be believed, because their instrument has stopped moving."""

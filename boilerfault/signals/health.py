@@ -64,10 +64,8 @@ def _absent(present: float, usually: float) -> Finding:
 def _stuck(flat: np.ndarray, ages: np.ndarray, hours: float) -> Finding:
     if not len(flat):
         return None
-    return (
-        "stuck",
-        f"Reads {flat[-1]:.4g} while the unit runs, unchanged for at least {max(ages.max(), 1) * hours:.1f} h.",
-    )
+    lasted = max(ages.max(), 1) * hours
+    return "stuck", f"Reads {flat[-1]:.4g} while the unit runs, unchanged for at least {lasted:.1f} h."
 
 
 def _out_of_range(wild: np.ndarray, spikes: np.ndarray, hours: float, low: float, high: float) -> Finding:

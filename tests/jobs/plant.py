@@ -55,7 +55,9 @@ def open_site(historian_url, results_url=None, unit="B1", **changes):
 
 def table(site, name):
     source = schema.metadata.tables[name]
-    columns = [column for column in source.c if column.name not in ("payload", "details", "snapshot")]
+    columns = [
+        column for column in source.c if column.name not in ("payload", "details", "snapshot", "course")
+    ]
     with site.results.read() as connection:
         frame = read_frame(connection, select(*columns))
     return frame.sort_values([column.name for column in source.primary_key], ignore_index=True)

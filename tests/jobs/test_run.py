@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import text
 
+from boilerfault import Monitor
 from boilerfault.jobs import readings
 from boilerfault.jobs.refit import refit
 from boilerfault.jobs.run import run, watch
@@ -174,7 +175,9 @@ def test_the_papers_detectors_can_be_chosen_for_a_unit(tmp_path, detector):
         run(site, unit, START, BIAS + 4 * HOUR)
         scores = plant.table(site, "scores").set_index("time")
         with site.results.read() as connection:
-            monitor = load_monitor(connection, models.monitor_at(connection, unit.name, START))
+            monitor = Monitor.of(
+                load_monitor(connection, unit, models.monitor_at(connection, unit.name, START))
+            )
         (episode,) = plant.table(site, "episodes").query("last_alarm_at >= @BIAS").itertuples()
     assert monitor.method == detector
     first_day = plant.boiler().frame[START : START + DAY - HOUR]

@@ -17,11 +17,19 @@ def results(database_url):
 
 
 def reconcile(results, *hours):
-    """Store episodes given as (first hour, last hour), and return all that stand afterwards."""
-    first, last = (MIDNIGHT + pd.to_timedelta([pair[end] for pair in hours], "h") for end in (0, 1))
-    starts = dict.fromkeys(["started_at", "raised_at", "shown_from"], first)
-    ends = dict.fromkeys(["last_alarm_at", "ended_at", "shown_until"], last)
-    found = pd.DataFrame(starts | ends).assign(peak_score=2.0, recent_score=2.0, growth=1.0)
+    """Store episodes given as (first hour, last hour, *tags), and return all that stand afterwards."""
+    found = []
+    for first, last, *tags in hours:
+        starts = dict.fromkeys(
+            ["started_at", "raised_at", "shown_from"], MIDNIGHT + pd.Timedelta(hours=first)
+        )
+        ends = dict.fromkeys(
+            ["last_alarm_at", "ended_at", "shown_until"], MIDNIGHT + pd.Timedelta(hours=last)
+        )
+        course = {"blames": [{"tag": tag} for tag in tags or ["FEED"]]}
+        found.append(
+            starts | ends | {"peak_score": 2.0, "recent_score": 2.0, "growth": 1.0, "course": course}
+        )
     with results.edit("B1") as connection:
         episodes.reconcile(connection, "B1", episodes.find(connection, "B1"), found)
         return episodes.find(connection, "B1")
@@ -62,3 +70,14 @@ def test_a_new_episode_never_takes_the_id_of_one_whose_start_has_moved(results):
     reconcile(results, (8, 9))
     new, old = reconcile(results, (1, 2), (8, 9))
     assert old.episode_id == moved.episode_id != new.episode_id
+
+
+def test_episodes_of_different_tags_keep_their_own_ids_and_notes_however_they_overlap(results):
+    feed, stack = reconcile(results, (1, 9, "FEED"), (2, 8, "STACK"))
+    feedback.record(results, feed.episode_id, "note", Signature("planner", "The meter is due for service"))
+    found = {
+        each.course["blames"][0]["tag"]: each for each in reconcile(results, (0, 9, "STACK"), (1, 9, "DRUM"))
+    }
+    assert found["STACK"].episode_id == stack.episode_id
+    assert (found["FEED"].episode_id, found["FEED"].withdrawn) == (feed.episode_id, True)
+    assert found["DRUM"].episode_id not in (feed.episode_id, stack.episode_id)

@@ -32,6 +32,7 @@ def find_episodes(results, *spans):
     times = dict.fromkeys(("started_at", "raised_at", "shown_from"), first)
     times |= dict.fromkeys(("last_alarm_at", "ended_at", "shown_until"), last)
     found = pd.DataFrame(times).assign(peak_score=2.0, recent_score=2.0, growth=1.0)
+    found = [row | {"course": {"blames": [{"tag": "FEED"}]}} for row in found.to_dict("records")]
     with results.write() as connection:
         episodes.reconcile(connection, "A", episodes.find(connection, "A"), found)
         return [episode.episode_id for episode in episodes.find(connection, "A")]

@@ -1,10 +1,9 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from boilerfault.signals.health import TagProfile, grade_tags
+from boilerfault.signals.habits import Habits, ages
+from boilerfault.signals.health import grade_tags
 
 DAY = 288
 
@@ -22,8 +21,12 @@ def frame():
 
 
 def grade_last_day(frame, running=True):
-    state = json.loads(json.dumps(TagProfile.of(frame[:-DAY]).state(), allow_nan=False))
-    return grade_tags(frame[-DAY:], pd.Series(running, frame.index[-DAY:]), TagProfile.from_state(state))
+    values = frame.replace(np.inf, np.nan).to_numpy(np.float32)
+    age, learnt = ages(values), slice(-DAY)
+    habits = Habits.of(
+        values[learnt], np.roll(values, 1, axis=0)[learnt], age[learnt], np.arange(30 * DAY) // DAY, DAY
+    )
+    return grade_tags(frame[-DAY:], np.full(DAY, running), age[len(age) - DAY * running :], habits, 1 / 12)
 
 
 def put(frame, tag, rows, value):
@@ -34,13 +37,18 @@ def test_each_failure_costs_its_own_tag_and_gives_the_reason(frame):
     put(frame, "t0", slice(-DAY, None), np.nan)
     put(frame, "t1", slice(-216, None), np.inf)
     put(frame, "t2", slice(-61, None), 503.0)
-    put(frame, "t3", slice(-12, None), -9999.0)
+    put(frame, "t3", slice(-10, None), -9999.0)
     put(frame, "t4", [-10, -50, -90], 600.0)
     put(frame, "mill", slice(-DAY, None), 0.0)
     grades = grade_last_day(frame)
     bad = {"t0": "missing", "t1": "missing", "t2": "stuck", "t3": "out of range", "t4": "spiking"}
     assert grades.grade[grades.grade != "good"].to_dict() == bad
-    reasons = {"t1": "75 %", "t2": "503 for 5.0 h", "t3": "-9999", "t4": "3 spikes", "setpoint": "Constant"}
+    reasons = {
+        "t1": "75 %",
+        "t2": "Reads 503 while the unit runs, unchanged for at least 5.0 h",
+        "t3": "-9999",
+        "t4": "3 spikes",
+    }
     assert all(words in grades.reason[tag] for tag, words in reasons.items())
 
 
@@ -49,7 +57,7 @@ def test_each_failure_costs_its_own_tag_and_gives_the_reason(frame):
 def test_a_dead_tag_does_not_become_normal_by_staying_dead(frame, days, level):
     put(frame, "t0", slice(-days * DAY, None), level)
     for running in (True, False):
-        assert grade_last_day(frame, running).grade["t0"] == ("stuck" if level else "out of range")
+        assert grade_last_day(frame, running).grade["t0"] == "stuck"
 
 
 def test_an_earlier_failure_does_not_excuse_the_next(frame):
@@ -67,7 +75,7 @@ def test_a_unit_that_is_off_or_jolts_as_a_whole_has_healthy_tags(frame):
 
 
 @pytest.mark.parametrize("rows", [1, 2, DAY])
-def test_without_a_profile_only_absence_shows(frame, rows):
+def test_without_habits_only_absence_shows(frame, rows):
     day = frame[:rows].assign(t0=np.nan, t1=3.0)
-    grades = grade_tags(day, pd.Series(True, day.index), TagProfile.of(frame[:0]))
+    grades = grade_tags(day, np.ones(rows, bool), ages(day.to_numpy()), None, 1 / 12)
     assert grades.grade[grades.grade != "good"].to_dict() == {"t0": "missing"}

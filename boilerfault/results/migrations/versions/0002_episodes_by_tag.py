@@ -51,7 +51,7 @@ def _give_courses() -> None:
 
     def table(name: str, *plain: str) -> Any:
         times = (sa.column(each, UtcTime) for each in ("started_at", "last_alarm_at"))
-        shared = sa.column("episode_id"), sa.column("peak_score"), sa.column("course", sa.JSON)
+        shared: Any = sa.column("episode_id"), sa.column("peak_score"), sa.column("course", sa.JSON)
         return sa.table(name, *times, *shared, *map(sa.column, plain))
 
     verdicts = defaultdict(list)

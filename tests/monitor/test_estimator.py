@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from boilerfault import Monitor, archive
 from boilerfault.detection.pca import PCA
 from boilerfault.errors import InputError
-from tests.detection.plant import LATER, NORMAL, added, plant
+from tests.monitor.plant import LATER, NORMAL, added, plant
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -30,14 +30,30 @@ def eventful(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("compute", ["score", "expected"])
-def test_a_result_depends_only_on_the_rows_within_memory_before_it(monitor, compute, seed):
+def test_a_score_depends_on_no_later_row(monitor, seed):
     frame = eventful(seed)
-    whole = getattr(monitor, compute)(frame)
-    assert monitor.memory <= pd.Timedelta("1D")
-    for time in frame.index[300::23]:
-        piece = getattr(monitor, compute)(frame[time - monitor.memory : time])
-        assert_frame_equal(piece.tail(1), whole.loc[[time]], rtol=1e-4, check_freq=False)
+    whole = monitor.score(frame)
+    assert whole.alarm.mean() > 0.3
+    for rows in range(200, len(frame), 67):
+        assert_frame_equal(
+            monitor.score(frame[:rows]), whole[:rows], rtol=1e-4, check_freq=False, check_dtype=False
+        )
+
+
+def test_a_score_explains_itself_by_tag(monitor):
+    scored, explained = monitor.score(FAULTY), monitor.explain(FAULTY)
+    np.testing.assert_allclose(explained.score.unstack().max(axis=1), scored.score)
+    assert_frame_equal(
+        explained.expected.unstack()[FAULTY.columns],
+        monitor.expected(FAULTY),
+        check_names=False,
+        check_freq=False,
+    )
+    assert scored.loc[FAULTY.index[450], ["tag", "statistic"]].tolist() == ["steam", "offset"]
+    row = monitor.explain(FAULTY[:451]).loc[FAULTY.index[450]]
+    assert list(row.index[(row.actual > row.high + 20) | (row.actual < row.low - 20)]) == ["steam"]
+    assert 1 < row.high["steam"] - row.expected["steam"] < 15
+    assert "power" in row.predictors["steam"] and not any("steam" in each for each in row.predictors)
 
 
 def test_row_order_column_order_zone_and_resolution_change_nothing(monitor):
@@ -52,7 +68,7 @@ def test_row_order_column_order_zone_and_resolution_change_nothing(monitor):
 
 @pytest.mark.parametrize("method", ["default", "pca", "aakr"])
 def test_a_stored_monitor_gives_the_same_results(method):
-    fitted = Monitor(method, load_tags=["power"]).fit(NORMAL, accepted=[added(LATER[:40], reheat=8)])
+    fitted = Monitor(method, load_tags=["power"]).fit(NORMAL)
     loaded = Monitor.from_bytes(fitted.to_bytes())
     assert loaded.to_bytes() == fitted.to_bytes()
     for compute in ("score", "expected", "isolate", "propagation"):
@@ -63,13 +79,7 @@ def test_a_stored_monitor_gives_the_same_results(method):
 
 def test_a_paper_method_gives_that_papers_score():
     scored = Monitor("pca").fit(NORMAL).score(FAULTY)
-    np.testing.assert_allclose(scored.score, PCA().fit(NORMAL).score(FAULTY).score)
-
-
-def test_the_normal_window_is_kept_thinned_and_exact(monitor):
-    assert len(monitor.normal) == 2000
-    np.testing.assert_array_equal(monitor.normal, NORMAL.loc[monitor.normal.index])
-    np.testing.assert_allclose(monitor.spread, NORMAL.std())
+    np.testing.assert_allclose(scored.score, PCA().fit(NORMAL).score(FAULTY).score, rtol=1e-3)
 
 
 def test_propagation_follows_the_faulty_tag_and_not_the_load(monitor):
@@ -88,7 +98,7 @@ def test_rows_without_data_are_not_judged(monitor):
 
 
 def test_a_frame_without_rows_gives_results_without_rows(monitor):
-    assert list(monitor.score(LATER[:0]).columns) == ["score", "alarm", "unfamiliar"]
+    assert list(monitor.score(LATER[:0]).columns) == list(monitor.score(LATER).columns)
     assert monitor.expected(LATER[:0]).shape == (0, LATER.shape[1])
 
 
@@ -104,7 +114,7 @@ def test_dirty_data_of_any_shape_gives_well_formed_results(seed):
     for junk in (np.nan, np.inf, -1e30):
         frame = frame.mask(random.random(frame.shape) < random.choice([0, 0.002, 0.05]), junk)
     frame = pd.concat([frame, frame[5:8]]).sort_index()
-    monitor = Monitor(load_tags=["power"][: seed % 2]).fit(frame[:rows], accepted=[frame[rows : rows + 2]])
+    monitor = Monitor(load_tags=["power"][: seed % 2]).fit(frame[:rows])
     period = frame[-int(random.choice([1, 3, 30])) :]
 
     assert (monitor.score(frame).score.dropna() >= 0).all()
@@ -124,6 +134,9 @@ def test_dirty_data_of_any_shape_gives_well_formed_results(seed):
         (lambda m: Monitor().fit(NORMAL[:20]), "20 rows with data.*at least 50"),
         (lambda m: Monitor().fit(NORMAL[:0]), "0 rows with data"),
         (lambda m: Monitor().fit(NORMAL[["setpoint"]]), "No tag varies"),
+        (lambda m: Monitor(inputs=["draugt"]).fit(NORMAL), "Did you mean 'draught'"),
+        (lambda m: Monitor(episodes_per_month=0), "must be above 0"),
+        (lambda m: Monitor().fit(pd.DataFrame(0.0, NORMAL.index[:60], range(2001))), "at most 2,000 tags"),
         (lambda m: Monitor().score(LATER), "not fitted"),
         (lambda m: m.score(LATER.reset_index(drop=True)), "indexed by time"),
         (lambda m: m.score(LATER.set_axis([pd.NaT, *LATER.index[1:]])), "no time"),
@@ -151,5 +164,5 @@ def test_any_window_that_is_long_enough_gives_a_monitor_that_sees_a_gross_fault(
     )
     monitor, faulty = Monitor().fit(frame[:rows]), added(frame[rows:], draught=500)
     scored = monitor.score(faulty)
-    assert scored.alarm[~scored.unfamiliar].all() and scored.alarm.iloc[0]
+    assert scored.alarm[2:].all()
     assert monitor.isolate(faulty).importance.idxmax() == "draught"

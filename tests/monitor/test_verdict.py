@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.scorecard.datasets import paper_cases
 from boilerfault import Monitor
-from tests.detection.plant import LATER, NORMAL, SIGMA, added, plant
+from tests.monitor.plant import LATER, NORMAL, SIGMA, added, plant
 
 ONSET = LATER.index[200]
 
@@ -20,9 +20,9 @@ def blamed(monitor, frame, first=210, last=300):
 
 
 def test_healthy_periods_blame_nobody_at_any_load_or_length(monitor):
-    for first in range(0, 500, 50):
+    for first in range(20, 500, 50):
         for rows in (3, 36, 100):
-            verdict = monitor.isolate(LATER[first : first + rows])
+            verdict = monitor.isolate(LATER[first : first + rows], before=LATER[:first])
             assert not verdict.faulty.any()
             assert verdict.sigmas.abs().max() < 4
 
@@ -42,7 +42,7 @@ def test_a_biased_tag_is_named_alone_with_its_size_and_onset(monitor, tag):
 
 
 def test_three_rows_are_enough(monitor):
-    verdict = monitor.isolate(added(LATER, steam=60)[200:203])
+    verdict = monitor.isolate(added(LATER, steam=60)[200:203], before=LATER[:200])
     assert verdict.index[verdict.faulty].tolist() == ["steam"]
 
 
@@ -84,13 +84,10 @@ def test_the_papers_synthetic_cases_give_their_exact_sets():
         assert set(verdict.index[verdict.faulty]) == case.faulty
 
 
-@pytest.mark.parametrize(("feedwater", "named"), [(5, ["feedwater", "makeup"]), (-5, ["makeup"])])
-def test_a_young_episode_names_a_tag_under_its_limit_only_if_it_moves_as_a_known_cause_would(
-    feedwater, named
-):
+def test_an_idle_flow_is_not_blamed_for_a_loss_that_it_could_have_explained():
     def with_makeup(frame, seed):
         return frame.assign(makeup=frame.blower + np.random.default_rng(seed).normal(0, 0.3, len(frame)))
 
-    frame = added(with_makeup(LATER, 11), slice(220, None), makeup=5, feedwater=feedwater)
-    verdict = Monitor().fit(with_makeup(NORMAL, 10)).isolate(frame[220:225], before=frame[:220])
-    assert verdict.index[verdict.faulty].tolist() == named
+    frame = added(with_makeup(LATER, 11), slice(220, None), makeup=8, feedwater=8)
+    verdict = Monitor().fit(with_makeup(NORMAL, 10)).isolate(frame[220:250], before=frame[:220])
+    assert verdict.index[verdict.faulty].tolist() == ["feedwater", "makeup"]
