@@ -3,6 +3,7 @@
 import hashlib
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import is_jitted
 from threadpoolctl import ThreadpoolController
+
+_blas_lock, _blas_limits = threading.Lock(), list[Any]()
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -62,8 +65,16 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """On a busy machine, BLAS threads that wait for each other make small products a hundred times slower."""
-    with _blas().limit(limits=1):
+    # Threads share the limit, so only the last to leave may lift it, and to what it first was.
+    with _blas_lock:
+        _blas_limits.append(_blas().limit(limits=1))
+    try:
         yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
 
 
 @cache

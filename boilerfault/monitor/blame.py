@@ -17,6 +17,8 @@ from boilerfault.monitor.statistics import NAMES, NOISE, OFFSET, STEP
 
 _CANDIDATES = 6
 """Only the suspects with the highest scores are tried."""
+_MOST_STEPS = 24
+"""Past so many tags the whole unit is upset, and the rest are blamed at once."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Reconstruction:
             needed = limit * ((1 + tuning.CLEARS) / 2 if blamed else 1)
             if not suspects or (scores * (free & raising)).max() <= needed:
                 return blamed, scores
+            if len(blamed) == _MOST_STEPS:
+                return blamed + np.flatnonzero(open_to_blame & (scores > limit)).tolist(), scores
             worst = ratios * np.tile(free & raising, len(VIEWS))
             statistic, window, _ = np.unravel_index(worst.argmax(), worst.shape)
             given = free, ratios[statistic, window], reliance, statistic, window
@@ -88,8 +92,8 @@ class Reconstruction:
         found, errors, _ = self._measure(without, which, None)
         ratios = self.model.limits.ratios(found, which)
         # Noise gives short windows offsets too, so it is weighed against the offsets of longer ones.
-        longer = np.array(self.model.windows) >= tuning.RECENT_ROWS
-        if ratios[NOISE].max() > ratios[OFFSET, longer].max(initial=1):
+        noisiest = np.unravel_index(ratios[NOISE].argmax(), ratios[NOISE].shape)
+        if ratios[NOISE].max() > ratios[OFFSET, noisiest[0] :, noisiest[1]].max(initial=1):
             ratios[:NOISE] = 0
         statistic, window, row, view = np.unravel_index(ratios.argmax(), ratios.shape)
         own = found[:, window, row, view]

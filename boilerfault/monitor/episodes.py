@@ -168,7 +168,7 @@ def set_aside(
     return cells(times, tags, spans), past
 
 
-def place(episodes: list[Episode], blame: Blame, answers: Sequence[Answer], step: int) -> Episode:
+def place(episodes: list[Episode], blame: Blame, answers: Sequence[Answer]) -> Episode:
     """Put a newly blamed tag in the episode that it belongs to, which may be a new one."""
     # What was dismissed must not take in, and so hide, anything that came after the answer.
     dismissals = [answer for answer in answers if answer.action != CONFIRMED and answer.until < blame.at]
@@ -181,7 +181,7 @@ def place(episodes: list[Episode], blame: Blame, answers: Sequence[Answer], step
     ]
     for episode in reversed(heard):
         for earlier in episode.blames:
-            if _resumes(earlier, blame, step):
+            if _resumes(earlier, blame):
                 earlier.open, earlier.last_seen = True, blame.last_seen
                 return episode
     # The longer a tag took to show, the less exactly is its onset known.
@@ -201,9 +201,8 @@ def _apart(episode: Episode, blame: Blame) -> int:
     return min(onsets, blame.at - episode.raised_at + blame.at - blame.onset)
 
 
-def _resumes(earlier: Blame, blame: Blame, step: int) -> bool:
+def _resumes(earlier: Blame, blame: Blame) -> bool:
     """A fault near its limit comes and goes. But a blip must not swallow a larger fault that follows it."""
     if earlier.open or earlier.learnt or blame.statistic == FLAT_LINE or not blame.resembles(earlier):
         return False
-    lasted = max(earlier.last_seen - earlier.onset, tuning.RECENT_ROWS * step)
-    return blame.onset - earlier.last_seen <= min(lasted, tuning.STEADY_DAYS * tuning.DAY)
+    return blame.onset - earlier.last_seen <= tuning.WAITING_DAYS * tuning.DAY

@@ -111,8 +111,10 @@ class Regressions:
                 for count in (tuning.FORTNIGHT, tuning.ERROR_DAYS // 2)
             ]
         )
-        shares = recent * weights[:, None]
-        centres = (shares / (shares.sum(axis=0) + np.float32(1e-9))).T @ terms
+        shares = recent * weights[:, None].astype(float)
+        shares /= shares.sum(axis=0) + 1e-9
+        # In double precision, so that the order in which BLAS adds leaves no trace in the stored model.
+        centres = np.hstack([(shares.T @ kind).astype(np.float32) for kind in np.split(terms, 4, axis=1)])
         fitted = cls(
             scaling,
             inputs,
@@ -126,7 +128,7 @@ class Regressions:
         )
         # Alarms go by medians, which differ from means for a tag with a long tail.
         rows = recent.any(axis=1)
-        predicted = fitted.predict(terms[rows], ~present[rows], np.arange(sources.size))[0]
+        predicted = fitted.predict(terms[rows], np.zeros_like(present[rows]), np.arange(sources.size))[0]
         residuals = np.where(recent, np.tile(z[:, 0], len(VIEWS)), np.nan)[rows] - predicted
         return replace(fitted, offsets=np.nan_to_num(columns.median(residuals)))
 

@@ -76,13 +76,16 @@ def fit_rows(
         )
     rows_a_day = max(min(tuning.DAY // settings.step, used.sum() // tuning.FORTNIGHT), 3)
     days = np.arange(-used.sum(), 0) // rows_a_day
-    whole = Training(rows[used], days, rows_a_day, barred[used], level[used])
+    kept = slice(None) if used.all() else used  # A slice copies nothing.
+    whole = Training(rows[kept], days, rows_a_day, barred[kept], level[kept])
     training, windows = (
         whole[evenly(len(days), tuning.MOST_SAMPLES)],
         statistics.ladder(settings.step, used.sum() // 6),
     )
     habits = training.habits()
-    errors = held_out_errors(settings, habits, windows, training, whole[days >= -tuning.ERROR_DAYS // 2])
+    errors = held_out_errors(
+        settings, habits, windows, training, whole[-rows_a_day * tuning.ERROR_DAYS // 2 :]
+    )
     return assemble(settings, habits, windows, training, np.array(list(errors.values())), whole)
 
 

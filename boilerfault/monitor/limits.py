@@ -39,10 +39,10 @@ class Limits:
         typical, peak, lengths = errors[:, 0], errors[:, 1], np.array(windows)[:, None]
         usual, by_inputs = _usual(typical), slice(len(raising) // 2, None)
         longest, least = lengths * settings.step > tuning.LONGEST_WINDOW / 2, tuning.LEAST_LIMIT * scatter
-        # The limit at which Gaussian errors would keep the budget, over all windows and regressions.
+        # The limit at which Gaussian errors would keep the default budget, over all windows and regressions.
         trials = 30 * tuning.DAY / settings.step / lengths * max(raising.sum(), 1) * len(windows)
         seen = np.maximum(np.isfinite(peak).sum(axis=0) * rows_a_day / lengths, 1)
-        sigmas = _sigmas(settings.episodes_per_month / trials) * (1 + tuning.CAUTION / seen)
+        sigmas = _sigmas(Settings.episodes_per_month / trials) * (1 + tuning.CAUTION / seen)
         # A tag that wanders has shown no more of itself in short windows than in the longest.
         sigmas[OFFSET] *= 1 + tuning.CAUTION * _wander(usual) / seen[OFFSET, -1]
         limit = sigmas * usual * np.where(longest, tuning.SLOW_MARGIN, 1)
@@ -70,6 +70,7 @@ class Limits:
         limit *= np.where(longest, _for_lasting(ratios[:, -1].max(axis=1), allowed), passing)
         if longest[-1]:
             limit[OFFSET, -1] = np.minimum(limit[OFFSET, -1], _for_creep(typical, sigmas[OFFSET, -1]))
+        limit *= _sigmas(settings.episodes_per_month / trials) / _sigmas(Settings.episodes_per_month / trials)
         return cls(usual, np.maximum(limit, least).astype(np.float32))
 
     def aged(self, days: int) -> "Limits":

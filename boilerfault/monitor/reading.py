@@ -49,11 +49,11 @@ class Reading:
 
     @cached_property
     def newly_flat(self) -> np.ndarray:
-        """Where a tag goes flat after a day or more of life."""
+        """Where a tag goes flat after some days of life."""
         before = np.roll(last_where(self.flat), 1, axis=0)
         before[:1] = -1
-        lived = (before < 0) | (self.times[:, None] - self.times[before] > tuning.DAY)
-        return self.flat & lived & (self.samples.values != self.habits.dead_at)
+        lived = (before < 0) | (self.times[:, None] - self.times[before] > tuning.STEADY_DAYS * tuning.DAY)
+        return self.flat & lived & ~self.habits.dead(self.samples.values)
 
     @cached_property
     def idle(self) -> np.ndarray:

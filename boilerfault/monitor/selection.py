@@ -29,9 +29,9 @@ def predict(
     Returns, each [row, regression], the prediction, the variance that it leaves, and the leverage of its
     terms (1 on average); and [regression, tag], the weight that each tag had in the last row.
     """
-    out = np.zeros((3, len(which), len(rows)), np.float32)
+    out = np.zeros((len(which), 3, len(rows)), np.float32)
     reliance = np.zeros((len(which), sources.shape[1]), np.float32)
-    # Rows that lack the same tags are run together, by loops that the compiler can vectorise.
+    # Rows that lack the same tags are run together.
     edges = np.flatnonzero(np.append((absent != np.roll(absent, 1, axis=0)).any(axis=1), True))
     most = usual[0].shape[1]
     space = (
@@ -51,7 +51,7 @@ def predict(
         which,
     )
     _predict(*given, out, reliance, *_room(1, most)[:3], *space)
-    return out[0].T, out[1].T, out[2].T, reliance
+    return out[:, 0].T, out[:, 1].T, out[:, 2].T, reliance
 
 
 def _room(count: int, most: int) -> Selected:
@@ -129,6 +129,28 @@ def _add(total: np.ndarray, weight: float, values: np.ndarray, centre: float) ->
         total[row] += weight * (values[row] - centre)
 
 
+@subkernel
+def _apply(
+    terms: np.ndarray, weights: np.ndarray, inverse: np.ndarray, left: float, target: int, centre: np.ndarray,
+    columns: np.ndarray, first: int, end: int, out: np.ndarray, spare: np.ndarray,
+) -> None:  # fmt: skip
+    """One regression's prediction, variance and leverage, into the rows of `out` from `first` to `end`."""
+    size = 0
+    while size < len(terms) and terms[size] >= 0:
+        size += 1
+    predicted, leverage, part = out[0, first:end], out[2, first:end], spare[first:end]
+    for row in range(first, end):
+        out[0, row], out[1, row], out[2, row] = centre[target], left, 0
+    for i in range(size):
+        _add(predicted, weights[i], columns[terms[i], first:end], centre[terms[i]])
+        for row in range(len(part)):
+            part[row] = 0
+        for j in range(i + 1):
+            _add(part, inverse[i, j], columns[terms[j], first:end], centre[terms[j]])
+        for row in range(len(part)):
+            leverage[row] += part[row] ** 2 / np.float32(size)
+
+
 @kernel
 def _predict(
     covariance: np.ndarray, sources: np.ndarray, least_gain: float,
@@ -138,34 +160,32 @@ def _predict(
     other_terms: np.ndarray, other_weights: np.ndarray, other_inverse: np.ndarray,
     allowed: np.ndarray, factor: np.ndarray, spare: np.ndarray,
 ) -> None:  # fmt: skip
-    tags = len(allowed)
+    """The usual regression runs over all rows. A stand-in then takes over wherever it lacked a tag."""
+    tags, rows = len(allowed), columns.shape[1]
     for place, k in enumerate(which):
         view, target = divmod(k, tags)
-        centre = centres[k]
+        terms, weights, inverse = usual_terms[k], usual_weights[k], usual_inverse[k]
+        _apply(
+            terms, weights, inverse, usual_left[k], target, centres[k], columns, 0, rows, out[place], spare
+        )
         for run in range(len(edges) - 1):
             first, end = edges[run], edges[run + 1]
-            terms, weights, inverse, left = usual_terms[k], usual_weights[k], usual_inverse[k], usual_left[k]
-            lacks = False
-            for term in terms:
-                lacks |= term >= 0 and absent[first, term % tags]
-            if lacks:
-                for tag in range(tags):
-                    allowed[tag] = sources[view, tag] and not absent[first, tag]
-                terms, weights, inverse = other_terms[0], other_weights[0], other_inverse[0]
-                left = _select(covariance, target, least_gain, terms, weights, inverse, allowed, factor)
-            size = 0
-            while size < len(terms) and terms[size] >= 0:
-                size += 1
-            predicted, leverage, part = out[0, place, first:end], out[2, place, first:end], spare[first:end]
-            for row in range(first, end):
-                out[0, place, row], out[1, place, row] = centre[target], left
-            for i in range(size):
-                _add(predicted, weights[i], columns[terms[i], first:end], centre[terms[i]])
-                for row in range(len(part)):
-                    part[row] = 0
-                for j in range(i + 1):
-                    _add(part, inverse[i, j], columns[terms[j], first:end], centre[terms[j]])
-                for row in range(len(part)):
-                    leverage[row] += part[row] ** 2 / np.float32(size)
-                if end == columns.shape[1]:
-                    reliance[place, terms[i] % tags] += abs(weights[i])
+            terms, weights, inverse = usual_terms[k], usual_weights[k], usual_inverse[k]
+            if not _lacks(terms, absent[first]):
+                continue
+            terms, weights, inverse = other_terms[0], other_weights[0], other_inverse[0]
+            for tag in range(tags):
+                allowed[tag] = sources[view, tag] and not absent[first, tag]
+            left = _select(covariance, target, least_gain, terms, weights, inverse, allowed, factor)
+            _apply(terms, weights, inverse, left, target, centres[k], columns, first, end, out[place], spare)
+        for i in range(len(terms)):
+            if terms[i] >= 0:
+                reliance[place, terms[i] % tags] += abs(weights[i])
+
+
+@subkernel
+def _lacks(terms: np.ndarray, absent: np.ndarray) -> bool:
+    lacks = False
+    for term in terms:
+        lacks |= term >= 0 and absent[term % len(absent)]
+    return lacks

@@ -28,7 +28,7 @@ FOLLOWS = 0.9
 FORTNIGHT = 14
 """The running days that set a tag's level, and the fewest whose limits are not provisional."""
 WAITING_DAYS = 2
-"""The newest running days are not yet learnt, so that a slow fault has time to alarm first."""
+"""The newest running days are not yet learnt, so that a fault has time to show, or to return."""
 ERROR_DAYS = 120
 """Limits follow the errors of a season. Half of that gives the older level, against which drift shows."""
 SAMPLES_A_DAY = 48
@@ -52,7 +52,7 @@ RECURS = 3
 """What has happened on so many days is routine."""
 LEAST_LIMIT = 1.1
 """An offset that is hardly over one reading's usual error matters to nobody, however sure it is."""
-NOISE_MARGIN = 2.5
+NOISE_MARGIN = 3
 """Noise varies with how a unit is run, so it must be this many times its routine peak."""
 MOST_WIDENING = 3
 """No allowance, for a new load, an old model or a restless plant, goes further: a large fault must alarm."""

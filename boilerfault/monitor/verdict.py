@@ -24,7 +24,7 @@ END_ROWS = 144
 def examine(model: Model, reading: Reading, first: int) -> Episode:
     """Blame the rows from `first` as one episode, perhaps on no tag."""
     times, model = reading.times, model.on(int(reading.times[first]))
-    dead = reading.flat[first:] & (reading.samples.values[first:] != model.habits.dead_at)
+    dead = reading.flat[first:] & ~model.habits.dead(reading.samples.values[first:])
     blames = [
         reading.flat_line(tag, first + int(dead[:, tag].argmax()))
         for tag in np.flatnonzero(dead.any(axis=0)).tolist()

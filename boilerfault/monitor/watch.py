@@ -186,7 +186,7 @@ class _Watch:
                 blame.peaks = known.peaks
                 self.episodes.append(Episode(blame.at, [blame], reviewed_at=blame.at, excused=True))
                 return self.episodes[-1]
-        return place(self.episodes, blame, self.answers, self.step)
+        return place(self.episodes, blame, self.answers)
 
     def _follow_up(self, row: int, ahead: int) -> None:
         now = int(self.times[row])

@@ -7,7 +7,8 @@ def quantiles(values: np.ndarray, *shares: float) -> np.ndarray:
     """[share, ...] along the first axis, as values that occur. NaN for a column that has none."""
     if not len(values):
         return np.full((len(shares), *values.shape[1:]), np.nan)
-    ordered = np.sort(values, axis=0)
+    ordered = np.array(values, order="F")
+    ordered.sort(axis=0)
     top = (len(values) - np.isnan(values).sum(axis=0) - 1).clip(0)
     return np.take_along_axis(ordered, np.rint(np.multiply.outer(shares, top)).astype(int), axis=0)
 

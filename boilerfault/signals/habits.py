@@ -95,9 +95,13 @@ class Habits:
 
     def flat(self, values: np.ndarray, age: np.ndarray) -> np.ndarray:
         """The readings that are not to be believed, because their instrument has stopped moving."""
-        return ((age >= self.longest_hold) & ~_resting(values, self.low, self.high, self.rests_at)) | (
-            values == self.dead_at
-        )
+        resting = _resting(values, self.low, self.high, self.rests_at)
+        return ((age >= self.longest_hold) & ~resting) | self.dead(values)
+
+    def dead(self, values: np.ndarray) -> np.ndarray:
+        """The readings that are at the value where their instrument died, or twitch close to it."""
+        from_life = np.maximum(self.low - self.dead_at, self.dead_at - self.high)
+        return np.abs(values - self.dead_at) <= OFTEN * np.maximum(from_life, 0)
 
     def wild(self, values: np.ndarray, widths: float = 1) -> np.ndarray:
         """The readings that lie outside their range by so many times its width."""

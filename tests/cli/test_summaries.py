@@ -88,9 +88,11 @@ def test_import_says_when_a_run_would_not_take_up_its_rows():
     assert "boilerfault run --from 2026-03-15" in load(frame[START : START + DAY] + 1)
 
 
-def test_a_backtest_says_what_it_lacked():
+def test_a_backtest_needs_no_fault_log_and_says_if_nothing_could_be_judged():
     load(plant.boiler().frame)
-    assert "No fault is logged" in run("backtest", "--from", "2026-03-17")
+    headline, _, *episodes, _ = run("backtest", "--from", "2026-03-15").splitlines()
+    assert headline.startswith("20.0 alerts a month, and abnormal 2") and "(2 in 3 running days)" in headline
+    assert len(episodes) == 2 and "RH_PRESS is" in episodes[0]
     assert "could be judged" in run("backtest", "--from", "2026-03-01", "--to", "2026-03-02", status=2)
 
 

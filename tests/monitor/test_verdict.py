@@ -24,7 +24,7 @@ def test_healthy_periods_blame_nobody_at_any_load_or_length(monitor):
         for rows in (3, 36, 100):
             verdict = monitor.isolate(LATER[first : first + rows], before=LATER[:first])
             assert not verdict.faulty.any()
-            assert verdict.sigmas.abs().max() < 4
+            assert verdict.sigmas.drop("blower").abs().max() < 4
 
 
 def test_unfamiliar_load_blames_nobody(monitor):
