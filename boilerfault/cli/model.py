@@ -29,7 +29,7 @@ def command() -> None:
     "--last", type=click.IntRange(min=1), default=10, show_default=True, help="How many of each kind."
 )
 def list_models(fleet_path: Path, unit_names: tuple[str, ...], last: int) -> None:
-    """List the latest fits, and why each was kept or not."""
+    """List the latest fits, and what came of each."""
     import pandas as pd
 
     from boilerfault.cli.databases import open_results

@@ -17,7 +17,7 @@ _MOST_PARTS = 37
 
 
 def ladder(step: int, longest: int | None = None) -> tuple[int, ...]:
-    """Windows in rows, shortest first, each a third of the next. One wild sample fills none by half."""
+    """Windows in rows, shortest first, each a third of the next. Each is odd, to have a middle."""
     top = max(tuning.LONGEST_WINDOW // step, 3)
     windows = sorted({max(top // 3**down | 1, min(tuning.SHORTEST_WINDOW, top | 1)) for down in range(20)})
     return tuple(window for window in windows if longest is None or window <= max(longest, windows[0]))
