@@ -1,6 +1,6 @@
 """Errors that a user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -13,3 +13,9 @@ def nearest(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     matches = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[matches[0]]!r}?" if matches else ""
+
+
+def first_few(items: Sequence[object], most: int, separator: str = ", ") -> str:
+    """For a message: the first `most` items, and how many more there are."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return separator.join(map(str, items[:most])) + more

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from boilerfault.errors import first_few
 from boilerfault.isolation.signatures import Direction, Signature, load_signatures
 
 __all__ = ["Case", "Match", "load_signatures", "match"]
@@ -163,5 +164,4 @@ def _words(role: str) -> str:
 
 
 def _listed(heading: str, items: Sequence[object]) -> str:
-    more = f" and {len(items) - 5} more" if len(items) > 5 else ""
-    return f" {heading}: {'; '.join(map(str, items[:5]))}{more}." if items else ""
+    return f" {heading}: {first_few(items, 5, '; ')}." if items else ""

@@ -115,21 +115,19 @@ def _save_episodes(
 ) -> None:
     """Replace the stored episodes that these days could have changed."""
     column, carried = schema.episodes.c, [Episode.from_state(course) for course in days[0].opening]
-    since = min([start, *(pd.Timestamp(each.raised_at, tz="UTC") for each in carried)])
+    since = min([start, *(state.moment(each.raised_at) for each in carried)])
+    nearby = episodes.find(connection, unit.name, column.started_at >= since, column.started_at < end)
+    course = {row.episode_id: Episode.from_state(row.course) for row in nearby}
     stored = [
         row
-        for row in episodes.find(connection, unit.name, column.started_at >= since, column.started_at < end)
-        if row.started_at >= start or any(Episode.from_state(row.course).continues(each) for each in carried)
+        for row in nearby
+        if row.started_at >= start or any(map(course[row.episode_id].continues, carried))
     ]
     if journal.opening_after(connection, unit.name, days[-1].start) == journal.digest(days[-1].closing):
         # Later days were watched from just this state, so what is stored of its episodes is further on.
-        later = [Episode.from_state(course) for course in days[-1].closing]
-        known = [
-            each for each in later if any(Episode.from_state(row.course).continues(each) for row in stored)
-        ]
-        stored = [
-            row for row in stored if not any(Episode.from_state(row.course).continues(each) for each in known)
-        ]
+        later = map(Episode.from_state, days[-1].closing)
+        known = [each for each in later if any(course[row.episode_id].continues(each) for row in stored)]
+        stored = [row for row in stored if not any(map(course[row.episode_id].continues, known))]
         found = [episode for episode in found if episode not in known]
     episodes.reconcile(connection, unit.name, stored, state.episode_rows(unit, found))
     rescored = (column.unit == unit.name, column.shown_until > start, column.shown_from < end)

@@ -21,7 +21,7 @@ from boilerfault.monitor.day import Rows
 from boilerfault.monitor.episodes import Episode
 from boilerfault.monitor.explanation import Expectation
 from boilerfault.monitor.model import Model
-from boilerfault.monitor.reading import Reading
+from boilerfault.monitor.samples import Samples
 from boilerfault.monitor.verdict import rows_for, verdict
 from boilerfault.results import feedback, journal, models
 
@@ -35,7 +35,8 @@ class Verdict:
     """An episode's verdict, and the rows that it rests on; its own begin at `first`."""
 
     table: pd.DataFrame
-    reading: Reading
+    samples: Samples
+    expected: np.ndarray
     first: int
     labels: dict[str, str]
     measures: dict[str, str]
@@ -60,7 +61,9 @@ class Verdict:
             {tag["tag"]: tag[key] for tag in described if tag[key]}
             for key in ("description", "unit_of_measure")
         )
-        return cls(verdict(model, reading, first, episode, others), reading, first, labels, measures)
+        expectation = Expectation.of(model, reading, [episode, *others])
+        table = verdict(model, reading, first, episode, expectation)
+        return cls(table, samples, expectation.expected, first, labels, measures)
 
     @property
     def sentence(self) -> str:
@@ -95,18 +98,14 @@ def explain(site: Site, unit: Unit, row: Row[Any]) -> Explanation | None:
     others = [other for other in beside if not other.continues(episode)]
 
     def read(start: int, end: int) -> Rows:
-        return state.rows_of(
-            unit, readings.read(site, unit, pd.Timestamp(start, tz="UTC"), pd.Timestamp(end, tz="UTC"))
-        )
+        return state.rows_of(unit, readings.read(site, unit, state.moment(start), state.moment(end)))
 
     found = Verdict.of(site, unit, model, episode, others, read)
     if found is None or not found.table.faulty.any():
         return None
-    samples, own = found.reading.samples, slice(found.first, None)
+    samples, own = found.samples, slice(found.first, None)
     period = model.frame(samples.times[own], samples.values[own])
-    expected = model.frame(
-        samples.times[own], Expectation.of(model, found.reading, [episode, *others]).expected[own]
-    )
+    expected = model.frame(samples.times[own], found.expected[own])
     blamed = list(found.table.index[found.table.faulty])
     rules = evidence.rules(model, period, expected, blamed, found.labels, found.measures)
     predictors = [

@@ -34,10 +34,8 @@ def refit(
         settings, span, day = state.settings_of(site, unit), site.span(unit, at), at.floor(DAY)
 
         def read(start: int, end: int) -> Samples:
-            first, last = (pd.Timestamp(time, tz="UTC") for time in (start, end))
-            return state.rows_of(unit, readings.history(site, unit, state.warm_from(unit, first), last)).read(
-                start, end
-            )
+            seen = readings.history(site, unit, state.warm_from(unit, state.moment(start)), state.moment(end))
+            return state.rows_of(unit, seen).read(start, end)
 
         with job.read() as connection:
             stored = models.latest(
@@ -93,7 +91,7 @@ def refit(
 
 
 def _record(unit: Unit, at: pd.Timestamp, fitted: Fitted) -> Model:
-    first, last = (pd.Timestamp(fitted.normal.times[end], tz="UTC") for end in (0, -1))
+    first, last = map(state.moment, fitted.normal.times[[0, -1]])
     window = {"window_start": first, "window_end": last, "window_rows": fitted.normal.rows}
     return Model(
         unit.name, "monitor", at, "accepted", fitted.summary(), details={"shaping": unit.shaping}, **window

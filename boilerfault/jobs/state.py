@@ -24,8 +24,8 @@ LEAD_ROWS, TRAIL_ROWS = 144, 13
 """The rows before and after an episode that are kept in full."""
 
 
-def moment(nanoseconds: int | None) -> pd.Timestamp | None:
-    return None if nanoseconds is None else pd.Timestamp(nanoseconds, tz="UTC")
+def moment(nanoseconds: int) -> pd.Timestamp:
+    return pd.Timestamp(nanoseconds, tz="UTC")
 
 
 def settings_of(site: Site, unit: Unit) -> Settings:
@@ -119,25 +119,26 @@ def barred_stretches(unit: Unit, log: pd.DataFrame, at: int) -> list[tuple[int, 
 
 def episode_rows(unit: Unit, found: Sequence[Episode]) -> list[dict[str, Any]]:
     """For the episodes table. An excused one is nobody's business."""
-    rows = []
-    for episode in (each for each in found if not each.excused):
-        raised, last = (pd.Timestamp(time, tz="UTC") for time in (episode.raised_at, episode.last_seen))
-        times = {
-            "started_at": raised,
-            "raised_at": raised,
-            "last_alarm_at": last,
-            "onset_at": moment(episode.onset),
-        }
-        times |= {"standing_at": moment(episode.standing_at), "adopted_at": moment(episode.adopted_at)}
-        times |= {"ended_at": None if episode.open else last + unit.step}
-        times |= {"shown_from": raised - LEAD_ROWS * unit.step, "shown_until": last + TRAIL_ROWS * unit.step}
-        scores = {
-            "peak_score": episode.peak_score,
-            "recent_score": episode.recent_score,
-            "growth": episode.growth,
-        }
-        rows.append(times | scores | {"course": episode.state()})
-    return rows
+    return [_episode_row(unit, episode) for episode in found if not episode.excused]
+
+
+def _episode_row(unit: Unit, episode: Episode) -> dict[str, Any]:
+    raised, last = moment(episode.raised_at), moment(episode.last_seen)
+    return {
+        "started_at": raised,
+        "raised_at": raised,
+        "last_alarm_at": last,
+        "onset_at": moment(episode.onset),
+        "standing_at": None if episode.standing_at is None else moment(episode.standing_at),
+        "adopted_at": None if episode.adopted_at is None else moment(episode.adopted_at),
+        "ended_at": None if episode.open else last + unit.step,
+        "shown_from": raised - LEAD_ROWS * unit.step,
+        "shown_until": last + TRAIL_ROWS * unit.step,
+        "peak_score": episode.peak_score,
+        "recent_score": episode.recent_score,
+        "growth": episode.growth,
+        "course": episode.state(),
+    }
 
 
 def read_lessons(
@@ -158,7 +159,7 @@ def read_lessons(
 
 def save_lessons(site: Site, connection: Connection, unit: Unit, lessons: Mapping[int, Lesson]) -> None:
     by_day = {
-        pd.Timestamp(day * DAY.value, tz="UTC"): {
+        moment(day * DAY.value): {
             "times": lesson.samples.times.tobytes(),
             "cells": lesson.samples.cells.tobytes(),
             "errors": None if lesson.errors is None else lesson.errors.tobytes(),

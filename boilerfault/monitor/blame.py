@@ -88,7 +88,7 @@ class Reconstruction:
 
     def _blame(self, tag: int, without: list[int]) -> Blame:
         """What the tag's strongest statistic says."""
-        which = tag + len(self.model.tags) * np.array(VIEWS)
+        which = self.model.regressions_of(tag)
         found, errors, _ = self._measure(without, which, None)
         ratios = self.model.limits.ratios(found, which)
         # Noise gives short windows offsets too, so it is weighed against the offsets of longer ones.

@@ -7,7 +7,6 @@ import numpy as np
 
 from boilerfault.monitor import tuning
 from boilerfault.monitor.episodes import Blame, Episode
-from boilerfault.monitor.expected import VIEWS
 from boilerfault.monitor.model import Model
 from boilerfault.monitor.reading import Reading
 from boilerfault.monitor.statistics import ALL_NAMES, NAMES, NOISE, OFFSET, STEP
@@ -38,11 +37,7 @@ class Course:
     ) -> Self:  # fmt: skip
         """`measured` and `ratios` are [statistic, window, row, regression] for the last rows of `reading`."""
         tag, first = model.tags.index(blame.tag), len(reading.times) - measured.shape[2]
-        which, times, spread = (
-            tag + len(model.tags) * np.array(VIEWS),
-            reading.times[first:],
-            model.spread[tag],
-        )
+        which, times, spread = model.regressions_of(tag), reading.times[first:], model.spread[tag]
         offsets = np.nan_to_num(measured[OFFSET][:, :, which] * spread)
         limits = model.limits.limit[:, :, None, which] * spread
         own, flat = np.zeros((len(ALL_NAMES), len(times)), np.float32), reading.flat[first:, tag]

@@ -136,7 +136,8 @@ class Monitor:
                 np.vstack([lead_up.values[:first], values]),
             )
         reading = self.model.read(Samples.of(times, values, rows.step))
-        table = verdict(self.model, reading, first, examine(self.model, reading, first))
+        episode = examine(self.model, reading, first)
+        table = verdict(self.model, reading, first, episode, Expectation.of(self.model, reading, [episode]))
         return table.assign(first_moved=table.first_moved.dt.tz_convert(pd.DatetimeIndex(period.index).tz))
 
     @one_blas_thread()

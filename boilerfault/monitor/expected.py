@@ -132,12 +132,17 @@ class Regressions:
         residuals = np.where(recent, np.tile(z[:, 0], len(VIEWS)), np.nan)[rows] - predicted
         return replace(fitted, offsets=np.nan_to_num(columns.median(residuals)))
 
+    @property
+    def variance(self) -> np.ndarray:
+        """By regression, what its usual terms leave unexplained in a single row."""
+        return self.usual[3]
+
     def knowing(self, wander: np.ndarray) -> Self:
         """Given each regression's usual error over days, judge what a lost predictor costs over days.
 
         The covariance is of quicker changes. A regression that loses all of its peers is the one on inputs.
         """
-        slow, quick = ((each.reshape(len(VIEWS), -1)) for each in (wander**2, self.usual[3]))
+        slow, quick = ((each.reshape(len(VIEWS), -1)) for each in (wander**2, self.variance))
         loss = (slow[INPUTS] / slow[PEERS] - 1) / np.maximum(quick[INPUTS] / quick[PEERS] - 1, 1)
         # What the regression on inputs loses, such as the load itself, is taken to be slow throughout.
         loss = np.append(loss, quick[INPUTS] / slow[INPUTS])
@@ -152,7 +157,7 @@ class Regressions:
         # A regression errs more where its terms are in a state that it has seldom seen.
         rarity = np.clip(leverage, 1, tuning.MOST_WIDENING**2)
         widening = np.sqrt(
-            (1 + np.maximum(left / self.usual[3][which] - 1, 0) * self.slow_loss[which]) * rarity
+            (1 + np.maximum(left / self.variance[which] - 1, 0) * self.slow_loss[which]) * rarity
         )
         return predicted + self.offsets[which].astype(np.float32), widening, reliance
 

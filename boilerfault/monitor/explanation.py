@@ -53,5 +53,5 @@ class Expectation:
             for weights in reliance
         ]
         return cls(
-            expected, band, shown(np.sqrt(model.regressions.usual[3]) * residuals.widening), predictors
+            expected, band, shown(np.sqrt(model.regressions.variance) * residuals.widening), predictors
         )

@@ -1,6 +1,6 @@
 """From samples to a model, with limits from errors on days that its regressions had not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -98,9 +98,7 @@ def held_out_errors(
         others = all_days[(all_days < fold[0]) | (all_days > fold[-1])]
         nearest = others[np.argsort(np.abs(others - fold.mean()), kind="stable")[: tuning.FORTNIGHT]]
         rest = training[np.isin(training.days, others)]
-        rest = Training(
-            rest.samples, rest.days, rest.rows_a_day, rest.barred, np.isin(rest.days, nearest)[:, None]
-        )
+        rest = replace(rest, level=np.isin(rest.days, nearest)[:, None])
         regressions = rest.regressions(settings, habits)
         edges = np.searchsorted(rows.days, np.append(fold, fold[-1] + 1))
         part = rows[(start := max(edges[0] - statistics.reach(windows[-1]), 0)) : edges[-1]]
@@ -130,7 +128,7 @@ def assemble(
         errors / spread,
         training.rows_a_day,
         raising & (spread > 0),
-        np.sqrt(regressions.usual[3]),
+        np.sqrt(regressions.variance),
     )
     regressions = regressions.knowing(limits.usual[statistics.OFFSET, -1])
     normal = training[evenly(len(training.days), KEPT_ROWS)].believed(habits)

@@ -9,6 +9,7 @@ import pandas as pd
 from boilerfault.archive import State
 from boilerfault.detection.aakr import AAKR
 from boilerfault.detection.pca import PCA
+from boilerfault.errors import first_few
 from boilerfault.monitor import tuning
 from boilerfault.monitor.episodes import Blame
 from boilerfault.monitor.expected import VIEWS, Regressions, Scaling
@@ -73,6 +74,9 @@ class Model:
     def read(self, samples: Samples) -> Reading:
         return Reading(self.settings, self.habits, self.regressions, samples)
 
+    def regressions_of(self, tag: int) -> np.ndarray:
+        return tag + len(self.tags) * np.array(VIEWS)
+
     def by_tag(self, values: np.ndarray) -> np.ndarray:
         """The larger of each tag's regressions, along the last axis."""
         return values.reshape(*values.shape[:-1], len(VIEWS), len(self.tags)).max(axis=-2)
@@ -89,21 +93,16 @@ class Model:
 
     def summary(self) -> str:
         """What a planner should know about it."""
-        sentences = [
-            "It is provisional: with under a fortnight to learn from, its limits are wide."
-        ] * self.provisional
-        sentences = sentences or [
-            f"Its limits are set for at most {self.settings.episodes_per_month:g} episodes a month."
-        ]
-        for name, flags in (
-            ("Inputs", self.inputs.imposed & ~self.inputs.modes),
-            ("Modes", self.inputs.modes),
-        ):
-            names = [
-                str(self.tags[tag]) for tag in np.flatnonzero(flags & (self.inputs.modes | (self.spread > 0)))
+        if self.provisional:
+            sentences = ["It is provisional: with under a fortnight to learn from, its limits are wide."]
+        else:
+            sentences = [
+                f"Its limits are set for at most {self.settings.episodes_per_month:g} episodes a month."
             ]
-            more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-            sentences += [f"{name}: {', '.join(names[:_MOST_NAMED])}{more}."] * bool(names)
+        inputs = self.inputs.imposed & ~self.inputs.modes & (self.spread > 0)
+        for heading, flags in (("Inputs", inputs), ("Modes", self.inputs.modes)):
+            if names := [self.tags[tag] for tag in np.flatnonzero(flags)]:
+                sentences += [f"{heading}: {first_few(names, _MOST_NAMED)}."]
         if self.adopted:
             sentences += [
                 f"It adopts as normal the lasting change in {', '.join(tag for tag, _ in self.adopted)}."

@@ -79,7 +79,7 @@ def arrays_of(frame: pd.DataFrame, tags: Sequence[str]) -> tuple[np.ndarray, np.
 
 @kernel
 def _fill_lags(cells: np.ndarray, ticks: np.ndarray, reach: int) -> None:
-    """The reading before is the median of three, so that one wild sample has no echo.
+    """The recent mean is of medians of three, so that one wild sample has no echo in it.
 
     Where there is no past, as after a stop, the tag is taken to have been steady.
     """

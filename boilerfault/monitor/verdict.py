@@ -1,6 +1,6 @@
 """The verdict on a period: which tags are at fault, by how much, since when, and by which statistic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -53,10 +53,9 @@ def rows_for(model: Model, episode: Episode, read: Callable[[int, int], Rows]) -
 
 
 def verdict(
-    model: Model, reading: Reading, first: int, episode: Episode, others: Sequence[Episode] = ()
+    model: Model, reading: Reading, first: int, episode: Episode, expectation: Expectation
 ) -> pd.DataFrame:
-    """A row for each tag. `episode` covers the rows from `first`; `others` are those open beside it."""
-    expectation = Expectation.of(model, reading, [episode, *others])
+    """A row for each tag. `episode` covers the rows from `first`, and `expectation` sets its tags aside."""
     off = reading.samples.values - expectation.expected
     # The size is the present one: that of the last third of the period.
     latest = slice(min(first + 2 * (len(off) - first) // 3, max(len(off) - tuning.RECENT_ROWS, first)), None)

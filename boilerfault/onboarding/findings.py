@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy.exc import DBAPIError
 
 from boilerfault.database.connect import reason
-from boilerfault.errors import InputError
+from boilerfault.errors import InputError, first_few
 
 MOST_LISTED = 8
 
@@ -26,5 +26,4 @@ def failing_on_mistakes(findings: Iterator[Finding]) -> Iterator[Finding]:
 
 
 def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(map(repr, names[:MOST_LISTED])) + more
+    return first_few([repr(name) for name in names], MOST_LISTED)

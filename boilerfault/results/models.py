@@ -99,11 +99,16 @@ def baseline_at(connection: Connection, unit: str, at: pd.Timestamp) -> pd.Times
 
 
 def pinned_at(connection: Connection, unit: str, at: pd.Timestamp) -> str | None:
-    """The id of the monitor that is pinned at `at`, if one is. A new baseline ends a pin."""
-    decided = [
-        each for each in choices(connection, unit, "pin", "unpin", "baseline") if each.valid_from <= at
-    ]
-    return decided[-1].model_id if decided else None
+    """The id of the monitor that is pinned at `at`, if one is."""
+    return _pinned_by(_pins(connection, unit), at)
+
+
+def _pins(connection: Connection, unit: str) -> list[Row[Any]]:
+    return choices(connection, unit, "pin", "unpin", "baseline")  # a new baseline ends a pin
+
+
+def _pinned_by(pins: list[Row[Any]], time: pd.Timestamp) -> str | None:
+    return next((pin.model_id for pin in reversed(pins) if pin.valid_from <= time), None)
 
 
 def was_pinned(connection: Connection, model: Model) -> bool:
@@ -115,10 +120,10 @@ def tenures(connection: Connection, unit: str, start: pd.Timestamp, end: pd.Time
     usable = models.c.status == "accepted"
     accepted = find(connection, unit, "monitor", usable, models.c.valid_from.between(start, end))
     accepted += find(connection, unit, "monitor", usable, models.c.valid_from < start, limit=1)
-    pins = choices(connection, unit, "pin", "unpin", "baseline")  # a new baseline ends a pin
+    pins = _pins(connection, unit)
 
     def in_force(time: pd.Timestamp) -> Model | None:
-        chosen = next((pin.model_id for pin in reversed(pins) if pin.valid_from <= time), None)
+        chosen = _pinned_by(pins, time)
         pinned = latest(connection, unit, "monitor", usable, models.c.model_id == chosen) if chosen else None
         return pinned or next((model for model in accepted if model.valid_from <= time), None)
 
